@@ -4,7 +4,13 @@ from pathlib import Path
 import pytest
 
 
+@pytest.fixture(params=["0b63901", "767ffdd"])
+def release(request):
+    """The commit of each release. `freeze.py` wrote the folder of that name."""
+    return request.param
+
+
 @pytest.fixture
-def files(tmp_path):
-    """A copy of what the first release stored. `freeze.py` says how each was made."""
-    return shutil.copytree(Path(__file__).parent / "files", tmp_path / "files")
+def files(release, tmp_path):
+    """A copy of what a release stored."""
+    return shutil.copytree(Path(__file__).parent / release, tmp_path / "files")

@@ -1,22 +1,19 @@
-"""Writes `names.json` and `files/`: what a release offers, and what its users have stored.
+"""Writes what a release's users have stored, into a folder here that is named for its commit.
 
 Run it from the root of a checkout of that release, with its player built:
 
-    PYTHONPATH=python python path/to/freeze.py
+    PYTHONPATH=python python path/to/freeze.py COMMIT
 """
 
 import json
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 import yaml
 
 HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent))
-
-from api_surface import command_flags, public_names  # noqa: E402
-from support import sokoban  # noqa: E402
 
 TINY = {"kind": "mlp", "hidden": [4]}
 DQN = {"warm_up_steps": 40, "batch_size": 8, "replay_size": 100, "exploration_steps": 100}
@@ -47,6 +44,14 @@ RUNS = {
         "training": {"steps": 100},
         "hyperparameters": {"channels": 8, "layers": 2, "batch_squares": 256, "play_every": 2},
     },
+    "push_q": {
+        "agent": "push_q",
+        "game": {"max_steps": 20, "reward": {"step": 0, "blocked": 0, "push": 0, "solved": 1}},
+        "hyperparameters": {"channels": 8, "layers": 2, "round_length": 16, "batch_size": 8},
+    },
+    "td_guide": {"agent": "td_guide", "game": {}, "training": {"steps": 100}},
+    "monte_carlo": {"agent": "examples.monte_carlo:MonteCarlo"},
+    "own_levels": {"agent": "q_learning", "maps": "; Mine\n#####\n#@  #\n# $ #\n#  .#\n#####\n"},
 }
 COMMON = {"maps": "5x5/test", "env": "python", "device": "cpu"}
 COMMON |= {"game": {"max_steps": 12}, "training": {"boards": 4, "steps": 204}}
@@ -75,13 +80,15 @@ STUDY = {
         "Q": "q_learning.yaml",
         "DQN": "dqn.yaml",
         "PPO": "ppo.yaml",
+        "Given": {"model": "sarsa"},
     },
     "level_sets": {"Test": {"maps": "5x5/test", "first": 3, "episodes": 2, "max_steps": 12}},
 }
 
 
 def command(*arguments):
-    result = sokoban(*arguments)
+    words = [sys.executable, "-m", "sokoban_agents", *map(str, arguments)]
+    result = subprocess.run(words, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     return result.stdout
 
@@ -92,10 +99,7 @@ def config_file(folder, name, values):
     return path
 
 
-def main():
-    names = {"modules": public_names(), "commands": command_flags()}
-    (HERE / "names.json").write_text(json.dumps(names, indent=0, sort_keys=True) + "\n")
-
+def main(commit):
     files, scratch = Path("results/files"), Path("results/scratch")
     for folder in (files, scratch):
         shutil.rmtree(folder, ignore_errors=True)
@@ -103,6 +107,8 @@ def main():
     played = {}
     for name, values in [*((name, COMMON | one) for name, one in RUNS.items()), ("ppo", PPO)]:
         command("train", config_file(scratch, name, values), "--results-dir", files)
+        if name == "td_guide":  # which cannot play
+            continue
         printed = command(
             *("evaluate", files / name, "--maps=5x5/test", "--env=python", "--json"),
             *("--greedy", "--max-steps=12"),
@@ -113,6 +119,9 @@ def main():
             command("train", longer / "configuration.yaml", "--resume", "--set=training.steps=400")
             shutil.copy(longer / "episodes.csv", files / f"{name}-400-steps.csv")
     (files / "traces.json").write_text(json.dumps(played, indent=0) + "\n")
+
+    for form, name in [("minari", "solved-v0"), ("jsonl", "solved.jsonl"), ("demo", "solved.demo")]:
+        command("dataset", RUNS["own_levels"]["maps"], "--format", form, "--out", files / name)
 
     for name in ("q_learning", "dqn", "ppo"):
         shutil.copy(scratch / f"{name}.yaml", files)
@@ -128,9 +137,9 @@ def main():
         path.rename(path.with_name("events.out.tfevents.0.host"))
     for path in (*files.rglob("*.yaml"), *files.rglob("*.json")):
         path.write_text(path.read_text().replace(str(Path.cwd()), "/checkout"))
-    shutil.rmtree(HERE / "files", ignore_errors=True)
-    shutil.copytree(files, HERE / "files")
+    shutil.rmtree(HERE / commit, ignore_errors=True)
+    shutil.copytree(files, HERE / commit)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])

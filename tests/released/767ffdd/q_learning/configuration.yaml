@@ -1,0 +1,46 @@
+version: 1
+agent: q_learning
+seed: 0
+maps: 5x5/test
+env: python
+device: cpu
+threads: 1
+game:
+  view: board
+  size: null
+  stay: false
+  max_steps: 12
+  mask: none
+  symmetry: false
+  end_on_deadlock: false
+  scale_deadlock: false
+  reward:
+    step: -0.01
+    blocked: -0.1
+    push: 0.1
+    solved: 10.0
+    box_on_goal: 0.0
+    box_off_goal: 0.0
+    distance: 0.0
+    time: 0.0
+    deadlock: 0.0
+training:
+  schedule: random
+  boards: 4
+  steps: 204
+  episodes: null
+  wins_in_a_row: 10
+  steps_per_level: 50000
+  curriculum: null
+  plateau:
+    warm_up: 400
+    patience: 400
+    window: 50
+    tolerance: 0.01
+  log_every: 1
+  checkpoint_seconds: 30.0
+hyperparameters:
+  alpha: 0.1
+  gamma: 0.99
+  epsilon: 0.1
+reader: 2

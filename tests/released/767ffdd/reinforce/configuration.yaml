@@ -1,0 +1,50 @@
+version: 1
+agent: reinforce
+seed: 0
+maps: 5x5/test
+env: python
+device: cpu
+threads: 1
+game:
+  view: board
+  size: null
+  stay: false
+  max_steps: 12
+  mask: none
+  symmetry: false
+  end_on_deadlock: false
+  scale_deadlock: false
+  reward:
+    step: -0.01
+    blocked: -0.1
+    push: 0.1
+    solved: 10.0
+    box_on_goal: 0.0
+    box_off_goal: 0.0
+    distance: 0.0
+    time: 0.0
+    deadlock: 0.0
+training:
+  schedule: random
+  boards: 4
+  steps: 204
+  episodes: null
+  wins_in_a_row: 10
+  steps_per_level: 50000
+  curriculum: null
+  plateau: null
+  log_every: 1
+  checkpoint_seconds: 30.0
+hyperparameters:
+  network:
+    kind: mlp
+    hidden:
+    - 4
+    channels: 32
+    layers: 4
+    duelling: false
+  learning_rate: 0.001
+  gamma: 0.99
+  entropy: 0.001
+  baseline: false
+reader: 2
