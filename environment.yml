@@ -23,8 +23,10 @@ dependencies:
       - pydantic==2.14.*
       - pyyaml==6.0.*
       - rich==15.0.*
+      - safetensors==0.8.*
       - submitit==1.5.*
       - tensorboard==2.20.*
+      - tqdm==4.70.*
       - typer==0.29.*
       - mlagents==1.1.0; platform_machine != "arm64"
       # Apple silicon has no wheel of the grpcio that ML-Agents pins. There it gets these, and
@@ -34,10 +36,18 @@ dependencies:
       - h5py==3.*; platform_machine == "arm64"
       - huggingface-hub; platform_machine == "arm64"
       # Tests and checks
+      - gym-sokoban==0.0.6
+      - hatchling==1.33.*
       - hypothesis==6.168.*
+      - import-linter==2.15.*
+      - minari[hdf5]==0.5.3
       - mypy==2.5.*
+      - playwright==1.66.*
       - pytest==9.2.*
       - pytest-xdist==3.9.*
       - ruff==0.17.*
+      - sb3-contrib==2.9.*
       - scipy==1.15.* # for scripts/ and benchmarks/
+      - stable-baselines3==2.9.*
       - types-pyyaml==6.0.*
+      - types-tqdm==4.70.*

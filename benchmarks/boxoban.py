@@ -12,7 +12,7 @@ from statistics import fmean
 
 import torch
 
-from sokoban_agents.envs.choosing import MIRROR
+from sokoban_agents.envs.game import MIRROR
 from sokoban_agents.evaluation.intervals import interval
 from sokoban_agents.evaluation.playing import Outcome, Quota, play_levels
 from sokoban_agents.game.settings import GameSettings

@@ -12,7 +12,7 @@ from statistics import median
 from unittest import mock
 
 from sokoban_agents.levels import read_levels
-from sokoban_agents.solver.features._portfolio import compile_kernels, solve_any
+from sokoban_agents.solver.fess.portfolio import compile_kernels, solve_any
 from sokoban_agents.solver.solve import solve
 
 SEARCHES = {

@@ -7,11 +7,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from sokoban_agents.evaluation.evaluate import Benchmark, Trial
+from sokoban_agents.evaluation.result import Benchmark, Trial
 from sokoban_agents.levels import read_levels, write_levels
 from sokoban_agents.models.loading import load_model
 from sokoban_agents.training.config import resolve_config
-from sokoban_agents.training.train import train
+from sokoban_agents.training.running import train
 
 
 def random_play(folder: Path, maps: str, **training: int) -> None:

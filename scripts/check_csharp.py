@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.paths import BUNDLE
+from sokoban_agents.files import BUNDLE
 from sokoban_agents.unity.building import dotnet, find_dotnet
 
 SOLUTION = BUNDLE / "tests" / "csharp"

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from sokoban_agents.files import BUNDLE
 from sokoban_agents.generator.generate import generate_levels
 from sokoban_agents.levels import Level, room_key, write_levels
-from sokoban_agents.paths import BUNDLE
 
 # What a set is for, its number of levels, and the range of their fewest moves.
 SETS = {

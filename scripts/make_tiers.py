@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from sokoban_agents.files import BUNDLE
 from sokoban_agents.generator.generate import generate_levels
 from sokoban_agents.levels import Level, read_levels, room_key, write_levels
-from sokoban_agents.paths import BUNDLE
 
 LEVELS_A_TIER = 500
 LEVELS_7X7 = 5000

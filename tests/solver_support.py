@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level
-from sokoban_agents.solver.features._board import Board
+from sokoban_agents.solver.fess.board import Board
 
 
 def board_of(grid, pulls=False):

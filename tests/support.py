@@ -12,6 +12,7 @@ from sokoban_agents.cli.main import app
 from sokoban_agents.levels import Level
 
 ROOT = Path(__file__).resolve().parents[1]
+PACKAGE = ROOT / "python" / "sokoban_agents"
 COMMAND = [sys.executable, "-m", "sokoban_agents"]
 WITHOUT_COPIED_PACKAGES = shutil.ignore_patterns("com.unity.*")  # which a Unity build may leave
 

@@ -5,10 +5,10 @@ from unittest.mock import Mock
 
 import numba.core.caching
 
-from sokoban_agents import compiled
-from sokoban_agents.compiled import kernel
+from sokoban_agents import jit as compiled
+from sokoban_agents.jit import kernel
 
-KERNEL = "from sokoban_agents.compiled import kernel\n{}\n@kernel\ndef {}():\n    return {}\n"
+KERNEL = "from sokoban_agents.jit import kernel\n{}\n@kernel\ndef {}():\n    return {}\n"
 
 
 def test_a_cached_kernel_follows_an_edit_to_anything_that_it_uses(tmp_path):

@@ -2,7 +2,7 @@ import pytest
 
 from sokoban_agents.config import overridden, parse_assignments, read_yaml
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.paths import BUNDLE, find_config, find_maps
+from sokoban_agents.files import BUNDLE, find_config, find_maps
 from sokoban_agents.training.config import load_config
 
 CLEAN = "agent: sarsa\nhyperparameters:\n  alpha: 1e-3\n"

@@ -12,11 +12,11 @@ import typer
 import yaml
 from markdown_it import MarkdownIt
 
-from sokoban_agents._library import training
 from sokoban_agents.cli.main import app
 from sokoban_agents.config import validated
 from sokoban_agents.studies.config import Study, load_study
 from sokoban_agents.studies.plan import plan_study
+from sokoban_agents.training import train as training
 from sokoban_agents.training.config import load_config
 from support import ROOT
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from sokoban_agents._slim import LEFT_OUT
+from sokoban_agents.imports import LEFT_OUT
 from support import ROOT
 
 SLIM = ROOT / "python" / "slim"

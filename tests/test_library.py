@@ -14,9 +14,9 @@ import pytest
 from PIL import Image
 
 import sokoban_agents as sa
-from sokoban_agents import _progress
+from sokoban_agents import progress as _progress
 from sokoban_agents.agents.tabular import QLearning
-from sokoban_agents.training.loop import PlayCourse
+from sokoban_agents.training.loop import AgentTrainer
 from support import ROOT, command
 from training_support import ONE_PUSH, ROUND_THE_BOX
 
@@ -83,7 +83,7 @@ def test_a_class_of_ones_own_trains_on_levels_with_no_file_and_resumes():
 
 
 def test_ctrl_c_saves_the_run_and_says_how_to_carry_on(monkeypatch, tmp_path):
-    monkeypatch.setattr(PlayCourse, "advance", lambda *_: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr(AgentTrainer, "advance", lambda *_: signal.raise_signal(signal.SIGINT))
     with pytest.raises(KeyboardInterrupt, match="--resume"):
         sa.train("sarsa", maps=ONE_PUSH, env="python")
     assert (tmp_path / "results/sarsa/checkpoint.pkl").exists()

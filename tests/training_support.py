@@ -7,7 +7,7 @@ import onnxruntime
 
 from sokoban_agents.config import overridden
 from sokoban_agents.training.config import resolve_config
-from sokoban_agents.training.train import train
+from sokoban_agents.training.running import train
 
 ROUND_THE_BOX = "#####\n#.  #\n# $ #\n#  @#\n#####"  # five moves at best
 ONE_PUSH = "#####\n#@$.#\n#   #\n#   #\n#####"

@@ -12,9 +12,8 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from sokoban_agents._after_import import after_import
-from sokoban_agents._moved import keep_old_paths
 from sokoban_agents.errors import SokobanError
+from sokoban_agents.imports import after_import
 
 __version__ = "0.2.0"
 
@@ -39,30 +38,30 @@ __all__ = [
 _HOMES = {
     "Agent": "training.agent",
     "Level": "levels",
-    "compare": "_library.comparing",
-    "evaluate": "_library.evaluating",
-    "generate_levels": "_library.generating",
+    "compare": "evaluation.compare",
+    "evaluate": "evaluation.evaluate",
+    "generate_levels": "generator.generate",
     "load_model": "models.loading",
-    "make": "_library.making",
-    "make_vec": "_library.making",
+    "make": "envs.make",
+    "make_vec": "envs.make",
     "read_levels": "levels",
-    "solve": "_library.solving",
-    "train": "_library.training",
-    "write_dataset": "datasets._writing",
+    "solve": "solving",
+    "train": "training.train",
+    "write_dataset": "datasets.writing",
     "write_levels": "levels",
 }
 
 if TYPE_CHECKING:
-    from sokoban_agents._library.comparing import compare
-    from sokoban_agents._library.evaluating import evaluate
-    from sokoban_agents._library.generating import generate_levels
-    from sokoban_agents._library.making import make, make_vec
-    from sokoban_agents._library.solving import solve
-    from sokoban_agents._library.training import train
-    from sokoban_agents.datasets._writing import write_dataset
+    from sokoban_agents.datasets.writing import write_dataset
+    from sokoban_agents.envs.make import make, make_vec
+    from sokoban_agents.evaluation.compare import compare
+    from sokoban_agents.evaluation.evaluate import evaluate
+    from sokoban_agents.generator.generate import generate_levels
     from sokoban_agents.levels import Level, read_levels, write_levels
     from sokoban_agents.models.loading import load_model
+    from sokoban_agents.solving import solve
     from sokoban_agents.training.agent import Agent
+    from sokoban_agents.training.train import train
 else:  # each name loads on first use, since Numba and PyTorch take seconds
 
     def __getattr__(name: str) -> object:
@@ -84,12 +83,11 @@ def _register(gymnasium: ModuleType) -> None:
     )
     gymnasium.register(
         id="SokobanAgents/Boxoban-v0",
-        entry_point="sokoban_agents.envs._boxoban:BoxobanEnv",
-        vector_entry_point="sokoban_agents.envs._boxoban:BoxobanVectorEnv",
+        entry_point="sokoban_agents.envs.boxoban:BoxobanEnv",
+        vector_entry_point="sokoban_agents.envs.boxoban:BoxobanVectorEnv",
         disable_env_checker=True,
     )
 
 
 # Importing Gymnasium here would slow every command, before it can answer Ctrl-C.
 after_import("gymnasium", _register)
-keep_old_paths()

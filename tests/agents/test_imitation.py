@@ -5,17 +5,17 @@ import onnx
 import pytest
 import torch
 
-from sokoban_agents.agents._push_optimiser import orthogonalised
 from sokoban_agents.agents.imitation.learner import losses
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.evaluation.evaluate import Benchmark
+from sokoban_agents.evaluation.result import Benchmark
 from sokoban_agents.levels import WALL, orient, read_levels
 from sokoban_agents.models.loading import load_model, model_file
-from sokoban_agents.models.push_batches import batch_of, judged
 from sokoban_agents.models.push_guide import load_guide
-from sokoban_agents.models.push_network import ImitationNetwork, Opinion
+from sokoban_agents.networks.push_batches import batch_of, judged
+from sokoban_agents.networks.push_network import Heads, PushNetwork
+from sokoban_agents.networks.push_optimizer import orthogonalised
 from sokoban_agents.solver.guided import guided_search
-from sokoban_agents.solver.teacher.labels import Teacher, room_of
+from sokoban_agents.solver.labels import Teacher, room_of
 from support import drawn
 from training_support import UNITY_OPERATORS
 
@@ -39,7 +39,7 @@ def test_the_losses_of_an_empty_opinion_worked_by_hand():
     links, marks, pushes_left = teacher.label(teacher.start[None], np.random.default_rng(0))
     batch, _ = batch_of([links], marks)
     nothing = torch.zeros(len(batch.marks), 4)
-    found = losses(Opinion(nothing, nothing, nothing, nothing[:, 0]), batch, pushes_left)
+    found = losses(Heads(nothing, nothing, nothing, nothing[:, 0]), batch, pushes_left)
     # One push in four is best; every guess is even; a miss of 2 pushes costs 2 - 1/2.
     expected = {"policy": math.log(4), "fatal": math.log(2), "plan": math.log(2)}
     assert {name: loss.item() for name, loss in found.items()} == pytest.approx(
@@ -49,7 +49,7 @@ def test_the_losses_of_an_empty_opinion_worked_by_hand():
 
 def test_the_gradient_over_floor_squares_is_that_of_a_plain_convolution():
     torch.manual_seed(0)
-    network = ImitationNetwork(8, 2)
+    network = PushNetwork(8, 2)
     for weight in network.parameters():
         weight.data.normal_()
     floor = (torch.rand(3, 1, 5, 6) > 0.3).float()
@@ -83,8 +83,8 @@ def test_the_shipped_model_is_symmetric(shipped):
     totals = []
     for turn in range(8):
         links, marks = room_of(np.ascontiguousarray(orient(grid, turn)))
-        opinion = judged(shipped.network, batch_of([links], [marks])[0], torch.float32)
-        totals.append(opinion.push.flatten().sort().values)
+        heads = judged(shipped.network, batch_of([links], [marks])[0], torch.float32)
+        totals.append(heads.push.flatten().sort().values)
     for total in totals[1:]:
         torch.testing.assert_close(total, totals[0], rtol=1e-3, atol=1e-2)
 

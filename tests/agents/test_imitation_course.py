@@ -2,19 +2,20 @@ import numpy as np
 import pytest
 import torch
 
-from sokoban_agents.agents.imitation.course import ImitationCourse
 from sokoban_agents.agents.imitation.play import attempt, corrections
+from sokoban_agents.agents.imitation.trainer import ImitationTrainer
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.evaluation.evaluate import Benchmark
+from sokoban_agents.evaluation.result import Benchmark
+from sokoban_agents.files import find_config
 from sokoban_agents.levels import read_levels
+from sokoban_agents.levels.symmetry import room_ids
 from sokoban_agents.models.loading import load_model
-from sokoban_agents.models.push_network import ImitationNetwork
-from sokoban_agents.paths import find_config
-from sokoban_agents.plain import flattened, inflated
-from sokoban_agents.solver.teacher.labels import BEST
+from sokoban_agents.networks.push_network import PushNetwork
+from sokoban_agents.runs.provenance import read_rooms
+from sokoban_agents.serialize import flattened, inflated
+from sokoban_agents.solver.labels import BEST
 from sokoban_agents.training.config import load_config
-from sokoban_agents.training.rooms import read_rooms, room_ids
-from sokoban_agents.training.train import train
+from sokoban_agents.training.running import train
 from support import drawn
 
 SMALL = {
@@ -39,10 +40,10 @@ def config(changes=None):
     return load_config(find_config("imitation"), SMALL | (changes or {}))
 
 
-def finished(course, steps=None):
-    while not course.stop_reason and (steps is None or course.steps < steps):
-        course.advance(NoLog())
-    return course
+def finished(trainer, steps=None):
+    while not trainer.stop_reason and (steps is None or trainer.steps < steps):
+        trainer.advance(NoLog())
+    return trainer
 
 
 def test_it_learns_from_generated_levels_to_solve_unseen_ones(tmp_path):
@@ -52,17 +53,17 @@ def test_it_learns_from_generated_levels_to_solve_unseen_ones(tmp_path):
     assert not read_rooms(tmp_path / "run") & set(room_ids(unseen))
     benchmark = Benchmark(unseen[:60])
     assert benchmark.evaluate(load_model(tmp_path / "run")).mean("solve_rate") > 0.7
-    assert benchmark.evaluate(ImitationCourse(config()).policy()).mean("solve_rate") < 0.3
+    assert benchmark.evaluate(ImitationTrainer(config()).policy()).mean("solve_rate") < 0.3
 
 
 def test_a_resumed_run_ends_with_the_same_weights():
     settings = config({"hyperparameters.mistake_share": 0.3})
-    whole = finished(ImitationCourse(settings))
-    state = inflated(flattened(finished(ImitationCourse(settings), steps=300).state()))
+    whole = finished(ImitationTrainer(settings))
+    state = inflated(flattened(finished(ImitationTrainer(settings), steps=300).state()))
     assert len(state["mistakes"]["pushes_left"])
-    resumed = ImitationCourse(settings)
+    resumed = ImitationTrainer(settings)
     resumed.restore(state)
-    weights = (course.policy().network.state_dict() for course in (whole, finished(resumed)))
+    weights = (trainer.policy().network.state_dict() for trainer in (whole, finished(resumed)))
     torch.testing.assert_close(*weights, rtol=0, atol=0)
 
 
@@ -70,25 +71,25 @@ def test_maps_are_trained_on_beside_generated_levels_and_may_not_change(tmp_path
     maps = tmp_path / "own.txt"
     maps.write_text("#######\n#@$  .#\n#######\n")
     settings = config({"maps": str(maps), "hyperparameters.generated.share": 0.75})
-    course = finished(ImitationCourse(settings))
-    assert course.results()["levels"] == 4
-    assert set(room_ids(read_levels(maps))) < course.rooms()
+    trainer = finished(ImitationTrainer(settings))
+    assert trainer.results()["levels"] == 4
+    assert set(room_ids(read_levels(maps))) < trainer.rooms()
     maps.write_text("#######\n#@ $ .#\n#######\n")
     with pytest.raises(SokobanError, match="levels have changed"):
-        ImitationCourse(settings).restore(course.state())
+        ImitationTrainer(settings).restore(trainer.state())
 
 
 def test_levels_with_nothing_to_teach_are_refused(tmp_path):
     maps = tmp_path / "hopeless.txt"
     maps.write_text("#####\n#.@$#\n#####\n")
     with pytest.raises(SokobanError, match="no push that leads to a solution"):
-        finished(ImitationCourse(config({"maps": str(maps)})))
+        finished(ImitationTrainer(config({"maps": str(maps)})))
 
 
 def test_a_lost_game_is_corrected_where_it_could_still_be_won():
     # An untrained network ties every push and takes the first, up, which is fatal here.
     level = drawn("#######|#     #|#@$ . #|#     #|#######")
-    [game] = attempt(ImitationNetwork(8, 2), [level], torch.float32)
+    [game] = attempt(PushNetwork(8, 2), [level], torch.float32)
     assert not game.solved
     assert len(game.positions) > 1
     _, [marks], [pushes_left] = corrections(level, game, np.random.default_rng(0))
@@ -106,4 +107,4 @@ def test_a_lost_game_is_corrected_where_it_could_still_be_won():
 )
 def test_settings_that_it_cannot_follow_are_refused(change, message):
     with pytest.raises(SokobanError, match=message):
-        ImitationCourse(config(change))
+        ImitationTrainer(config(change))

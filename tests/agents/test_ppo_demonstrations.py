@@ -11,7 +11,7 @@ import sokoban_agents as sa
 from sokoban_agents.agents.ppo.keys import ppo_game
 from sokoban_agents.cli.main import app
 from sokoban_agents.config import read_yaml
-from sokoban_agents.unity._arguments import values_in
+from sokoban_agents.unity.players import values_in
 from support import ROOT
 
 

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from sokoban_agents.agents.profit_sharing import course as profit_sharing
-from sokoban_agents.evaluation.evaluate import Benchmark, Trial
+from sokoban_agents.agents.profit_sharing import trainer as profit_sharing
+from sokoban_agents.evaluation.result import Benchmark, Trial
+from sokoban_agents.files import find_config
 from sokoban_agents.levels import read_levels
 from sokoban_agents.models.loading import load_model
-from sokoban_agents.paths import find_config
 from sokoban_agents.training.config import load_config
-from sokoban_agents.training.loop import PlayCourse
-from sokoban_agents.training.train import train
+from sokoban_agents.training.loop import AgentTrainer
+from sokoban_agents.training.running import train
 from training_support import ONE_PUSH, ROUND_THE_BOX, episodes_of, level_file
 
 TWO_BOXES = "######\n#@   #\n# $$ #\n# .. #\n######"
@@ -42,9 +42,9 @@ def run(tmp_path):
 def test_the_compiled_loop_learns_and_logs_what_the_ordinary_one_does(run, monkeypatch, changes):
     with monkeypatch.context() as patched:
         patched.setattr(profit_sharing, "_EPISODES_AT_A_TIME", 25)
-        patched.delattr(PlayCourse, "_play_one_step")
+        patched.delattr(AgentTrainer, "_play_one_step")
         compiled = run("compiled", changes)
-    monkeypatch.setattr(profit_sharing.ProfitSharingCourse, "advance", PlayCourse.advance)
+    monkeypatch.setattr(profit_sharing.ProfitSharingTrainer, "advance", AgentTrainer.advance)
     assert run("ordinary", changes) == compiled
 
 

@@ -5,20 +5,21 @@ import pytest
 import torch
 
 import sokoban_agents as sa
-from sokoban_agents.agents.push_q._course import PushQCourse
-from sokoban_agents.agents.push_q._experience import LOST, UNTRIED, WON, boxes_of
-from sokoban_agents.agents.push_q._learner import density_loss
-from sokoban_agents.agents.push_q._levels import Dealer
-from sokoban_agents.agents.push_q._settings import Generated
-from sokoban_agents.agents.push_q._targets import backed_up, plans_of
+from sokoban_agents.agents.push_q.experience import LOST, UNTRIED, WON, boxes_of
+from sokoban_agents.agents.push_q.learner import density_loss
+from sokoban_agents.agents.push_q.levels import LevelSampler
+from sokoban_agents.agents.push_q.settings import Generated
+from sokoban_agents.agents.push_q.targets import backed_up, plans_of
+from sokoban_agents.agents.push_q.trainer import PushQTrainer
 from sokoban_agents.errors import SokobanError
+from sokoban_agents.files import BUNDLE, find_config
 from sokoban_agents.generator import generate
 from sokoban_agents.levels import GOAL, WALL
+from sokoban_agents.levels.symmetry import room_ids
 from sokoban_agents.models.loading import model_file
-from sokoban_agents.paths import BUNDLE, find_config
-from sokoban_agents.plain import flattened, inflated
+from sokoban_agents.runs.provenance import read_rooms
+from sokoban_agents.serialize import flattened, inflated
 from sokoban_agents.training.config import load_config
-from sokoban_agents.training.rooms import read_rooms, room_ids
 from support import command, drawn
 from training_support import run_onnx
 
@@ -34,14 +35,14 @@ class NoLog:
         pass
 
 
-def course(changes=None):
-    return PushQCourse(load_config(find_config("boxoban"), SMALL | (changes or {})))
+def trainer(changes=None):
+    return PushQTrainer(load_config(find_config("boxoban"), SMALL | (changes or {})))
 
 
-def finished(course, steps=None):
-    while not course.stop_reason and (steps is None or course.steps < steps):
-        course.advance(NoLog())
-    return course
+def finished(trainer, steps=None):
+    while not trainer.stop_reason and (steps is None or trainer.steps < steps):
+        trainer.advance(NoLog())
+    return trainer
 
 
 def assert_alike(*courses):
@@ -77,9 +78,9 @@ def test_a_plan_is_the_shortest_way_that_won():
 
 def test_copies_get_more_boxes_as_fewer_are_mastered_and_keep_their_room():
     level = drawn("#######|#@$  .#|# $  .#|# *   #|#######")
-    dealer, random = Dealer([level], Generated(), easier=True), np.random.default_rng(0)
+    sampler, random = LevelSampler([level], Generated(), easier=True), np.random.default_rng(0)
     for boxes in (1, 2, 3):
-        levels, allowed, whole = dealer.deal(200, random)
+        levels, allowed, whole = sampler.deal(200, random)
         assert np.bincount(allowed).argmax() == boxes
         assert [one.boxes for one in levels] == allowed.tolist()
         assert whole.tolist() == (allowed == 3).tolist()
@@ -87,7 +88,7 @@ def test_copies_get_more_boxes_as_fewer_are_mastered_and_keep_their_room():
         assert all(
             np.array_equal(one.grid & (WALL | GOAL), level.grid & (WALL | GOAL)) for one in levels
         )
-        dealer.hear([], np.full(1000, boxes), np.ones(1000, bool))
+        sampler.hear([], np.full(1000, boxes), np.ones(1000, bool))
 
 
 def test_it_learns_to_solve_unseen_levels_and_its_export_plays_alike(tmp_path):
@@ -98,7 +99,7 @@ def test_it_learns_to_solve_unseen_levels_and_its_export_plays_alike(tmp_path):
     assert not read_rooms(run.folder) & set(room_ids(unseen))
     terms = {"maps": unseen, "env": "python", "solver_seconds": 0, "max_steps": 60}
     assert sa.evaluate(run.model, **terms).solve_rate > 0.7
-    assert sa.evaluate(course().policy(), **terms).solve_rate < 0.3
+    assert sa.evaluate(trainer().policy(), **terms).solve_rate < 0.3
 
     observations, info = sa.make_vec(50, unseen).reset(seed=0)
     exported = run_onnx(
@@ -122,11 +123,11 @@ def test_neither_training_nor_play_calls_the_solver_or_any_search(monkeypatch):
 
     monkeypatch.setattr(generate, "new_positions", judge)
     observations, _ = sa.make_vec(4, "7x7/valid").reset(seed=0)
-    finished(course({"training.steps": 400})).policy().scores(observations)  # compiles
+    finished(trainer({"training.steps": 400})).policy().scores(observations)  # compiles
     sys.setprofile(watch)
     try:
         for maps in (None, "7x7/valid"):
-            finished(course({"maps": maps})).policy().scores(observations)
+            finished(trainer({"maps": maps})).policy().scores(observations)
     finally:
         sys.setprofile(None)
 
@@ -144,23 +145,23 @@ def test_it_learns_whatever_the_game_pays_for():
     for cost in (0, 0.15):  # of each of its four pushes
         changes = {"maps": level.board, "training.steps": 12_000, "game.reward.push": -cost}
         changes |= {"hyperparameters": SMALL["hyperparameters"] | {"reuse": 40, "batch_size": 8}}
-        learner = finished(course(changes))._learner
+        learner = finished(trainer(changes))._learner
         value = learner.judge(level.grid[None].copy(), np.array([[12, 14]]))[0, 2]
         assert value == pytest.approx(0.96**3 - cost * sum(0.96**n for n in range(4)), abs=0.1)
 
 
 def test_a_resumed_run_ends_with_the_same_weights_and_its_levels_may_not_change():
-    state = inflated(flattened(finished(course(), steps=700).state()))
-    resumed, whole = course(), finished(course())
+    state = inflated(flattened(finished(trainer(), steps=700).state()))
+    resumed, whole = trainer(), finished(trainer())
     resumed.restore(state)
     assert_alike(finished(resumed), whole)
     assert resumed.rooms() == whole.rooms()
     with pytest.raises(SokobanError, match="levels have changed"):
-        course({"maps": "7x7/valid"}).restore(state)
+        trainer({"maps": "7x7/valid"}).restore(state)
 
 
 def test_the_player_teaches_exactly_what_the_mirror_does(player):
-    courses = [finished(course({"env": env, "training.steps": 600})) for env in ("python", player)]
+    courses = [finished(trainer({"env": env, "training.steps": 600})) for env in ("python", player)]
     for one in courses:
         one.close()
     assert_alike(*courses)
@@ -179,7 +180,7 @@ def test_the_player_teaches_exactly_what_the_mirror_does(player):
 )
 def test_settings_that_it_cannot_follow_are_refused(change, message):
     with pytest.raises(SokobanError, match=message):
-        course(change)
+        trainer(change)
 
 
 def test_the_bundled_model_plays_guides_and_exports(tmp_path, monkeypatch):
@@ -215,7 +216,7 @@ def test_training_draws_the_channels_towards_the_density_that_is_asked_for():
 
     def reached(density, weight):
         changes = {"density": density, "density_weight": weight, "reuse": 8}
-        trained = finished(course({f"hyperparameters.{key}": one for key, one in changes.items()}))
+        trained = finished(trainer({f"hyperparameters.{key}": one for key, one in changes.items()}))
         return trained._learner._verdict(grids, boxes_of(grids, 2))[0].densities.mean().item()
 
     assert reached(0.1, 1) + 0.1 < reached(0.1, 0) < reached(0.8, 1) - 0.1

@@ -1,12 +1,12 @@
 import pytest
 
 import sokoban_agents as sa
-from sokoban_agents.agents._td_guide import TdGuideCourse, td_target
+from sokoban_agents.agents.td_guide import TdGuideTrainer, td_target
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.paths import find_config
-from sokoban_agents.plain import flattened, inflated, load_plain, save_plain
-from sokoban_agents.solver.features._portfolio import solve_any
-from sokoban_agents.solver.features._values import Weights
+from sokoban_agents.files import find_config
+from sokoban_agents.serialize import flattened, inflated, load_plain, save_plain
+from sokoban_agents.solver.fess.portfolio import solve_any
+from sokoban_agents.solver.fess.values import Weights
 from sokoban_agents.training.config import load_config
 from support import command
 
@@ -54,11 +54,11 @@ def test_a_damaged_model_is_refused(run, tmp_path, forward):
 
 def test_a_resumed_run_ends_with_the_same_weights():
     config = load_config(find_config("solver_guide"), {"training.steps": 300})
-    whole, resumed = TdGuideCourse(config), TdGuideCourse(config)
+    whole, resumed = TdGuideTrainer(config), TdGuideTrainer(config)
     while whole.steps < 150:
         whole.advance(NoLog())
     resumed.restore(inflated(flattened(whole.state())))
-    for course in (whole, resumed):
-        while not course.stop_reason:
-            course.advance(NoLog())
+    for trainer in (whole, resumed):
+        while not trainer.stop_reason:
+            trainer.advance(NoLog())
     assert whole.policy().weights == resumed.policy().weights

@@ -12,7 +12,7 @@ from PIL import Image
 
 from sokoban_agents.cli.main import main
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.training.loop import PlayCourse
+from sokoban_agents.training.loop import AgentTrainer
 from support import command as run
 from support import refusal, sokoban
 from training_support import ONE_PUSH, level_file
@@ -101,7 +101,7 @@ def test_outputs_never_replace_a_file_unasked(folder):
 def test_the_printed_command_resumes_an_interrupted_run(folder, monkeypatch):
     where = ("--run-id", "Zoë's $HOME", "--results-dir", "far away")
     with monkeypatch.context() as patch:
-        patch.setattr(PlayCourse, "advance", lambda *_: signal.raise_signal(signal.SIGINT))
+        patch.setattr(AgentTrainer, "advance", lambda *_: signal.raise_signal(signal.SIGINT))
         stopped = run("train", "sarsa", "--maps", "levels.txt", "--env", "python", *where)
     command = stopped.stderr.splitlines()[-1]
     assert "'far away/" in command  # in double quotes, a shell would expand $HOME

@@ -14,10 +14,10 @@ import numpy as np
 import pytest
 
 from sokoban_agents import make_vec
-from sokoban_agents.envs import bridge
-from sokoban_agents.envs.bridge import connect, link, records
-from sokoban_agents.envs.bridge._direct import DirectLink
-from sokoban_agents.envs.bridge._relay import RelayedBackend
+from sokoban_agents.envs import player as bridge
+from sokoban_agents.envs.player import connect, link, records
+from sokoban_agents.envs.player.direct import DirectLink
+from sokoban_agents.envs.player.relay import RelayedBackend
 from sokoban_agents.errors import PlayerError, SokobanError
 from sokoban_agents.game.episodes import SOLVED
 from sokoban_agents.game.settings import GameSettings

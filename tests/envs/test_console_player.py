@@ -12,7 +12,7 @@ from mlagents_envs.side_channel.engine_configuration_channel import EngineConfig
 from mlagents_envs.side_channel.environment_parameters_channel import EnvironmentParametersChannel
 from mlagents_envs.side_channel.stats_side_channel import StatsSideChannel
 
-from sokoban_agents.envs.bridge.communicator import LoopbackCommunicator
+from sokoban_agents.envs.player.communicator import LoopbackCommunicator
 from sokoban_agents.levels import read_levels
 from sokoban_agents.unity.players import find_executable
 from support import ROOT

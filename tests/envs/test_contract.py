@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from sokoban_agents.envs.rendering import grid_of
+from sokoban_agents.envs.observations import grid_of
 from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.levels.grids import board_of
 from support import drawn

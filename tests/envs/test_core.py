@@ -14,7 +14,7 @@ from mlagents_envs.communicator_objects.unity_message_pb2 import UnityMessagePro
 from mlagents_envs.side_channel.environment_parameters_channel import EnvironmentParametersChannel
 from mlagents_envs.side_channel.side_channel_manager import SideChannelManager
 
-from sokoban_agents.envs.verify.cases import random_levels
+from sokoban_agents.envs.verify import random_levels
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.levels import read_levels

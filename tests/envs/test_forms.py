@@ -12,7 +12,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import vector as wrappers
 
 import sokoban_agents as sa
-from sokoban_agents.envs.rendering import grid_of
+from sokoban_agents.envs.observations import grid_of
 from sokoban_agents.levels import BOX, PLAYER, WALL
 
 LEVELS = sa.read_levels("7x7/valid")[:20]

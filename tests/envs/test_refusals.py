@@ -12,9 +12,9 @@ import sokoban_agents as sa
 from sokoban_agents.envs.mirror import Mirror
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.game.traces import trace_of
+from sokoban_agents.solver.labels import Teacher
 from sokoban_agents.solver.playing import Play
 from sokoban_agents.solver.solve import run_search
-from sokoban_agents.solver.teacher.labels import Teacher
 
 LEVELS = sa.read_levels("5x5/train")
 BROKEN, LARGE = sa.Level("open", "#####\n#@$. "), sa.Level("large", "#######\n#@$  .#\n#######")

@@ -8,7 +8,7 @@ import pytest
 from gymnasium.error import ResetNeeded
 
 import sokoban_agents as sa
-from sokoban_agents.envs.rendering import grid_of
+from sokoban_agents.envs.observations import grid_of
 from sokoban_agents.levels import room_key
 
 LEVELS = sa.read_levels("7x7/valid")[:20]

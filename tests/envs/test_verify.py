@@ -6,8 +6,7 @@ from typer.testing import CliRunner
 
 from sokoban_agents.cli.main import app
 from sokoban_agents.envs.mirror import Mirror
-from sokoban_agents.envs.verify.compare import verify
-from sokoban_agents.envs.verify.differences import describe_difference
+from sokoban_agents.envs.verify import describe_difference, verify
 from sokoban_agents.game.episodes import DEADLOCKED, OUT_OF_STEPS, SOLVED
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.unity.building import SOURCES, build_with_dotnet

@@ -11,8 +11,9 @@ from gymnasium.spaces import Box, Discrete
 
 import sokoban_agents as sa
 from sokoban_agents.cli.main import main
-from sokoban_agents.evaluation import _wandering, playing
-from sokoban_agents.evaluation.evaluate import Benchmark
+from sokoban_agents.evaluation import playing
+from sokoban_agents.evaluation import wandering as _wandering
+from sokoban_agents.evaluation.result import Benchmark
 from sokoban_agents.models.policy import drawn_actions
 from support import command, drawn
 from training_support import ONE_PUSH, ROUND_THE_BOX
@@ -115,7 +116,7 @@ def test_spaces_show_the_view_and_the_form(shape, actions, flags, view, form):
     model = Recurrent(shape, actions)
     policy = sa.load_model(model, **flags)
     assert str(policy.view).startswith(view)
-    assert policy._form.model_dump(exclude_defaults=True) == form
+    assert policy.form.model_dump(exclude_defaults=True) == form
     evaluate(policy, greedy=True, max_steps=2)
     assert set(model.calls) == {(shape, True)}
 

@@ -4,13 +4,13 @@ import pytest
 from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.evaluation import playing
-from sokoban_agents.evaluation.evaluate import Benchmark, Trial
 from sokoban_agents.evaluation.intervals import interval
 from sokoban_agents.evaluation.leaks import seen_levels
+from sokoban_agents.evaluation.result import Benchmark, Trial
 from sokoban_agents.game.measures import accuracy, default_reward, is_win
 from sokoban_agents.levels import Level, orient, read_levels
 from sokoban_agents.models.loading import load_model
-from sokoban_agents.models.policy import Card
+from sokoban_agents.models.policy import Metadata
 from sokoban_agents.models.table import TablePolicy, keys_of
 from support import drawn
 from training_support import ONE_PUSH, ROUND_THE_BOX, level_file, trained
@@ -25,7 +25,7 @@ def scripted(level, moves):
     for action in map("udlr".index, moves):
         table[keys_of(observations)[0]] = np.eye(4)[action].tolist()
         observations = env.step([action])[0]
-    return TablePolicy(Card(agent="script", view=env.view), table)
+    return TablePolicy(Metadata(agent="script", view=env.view), table)
 
 
 def test_pooling_lets_one_quick_win_hide_a_failure():

@@ -10,10 +10,10 @@ import pytest
 from PIL import Image
 
 import sokoban_agents as sa
-from sokoban_agents.envs.bridge import link
-from sokoban_agents.evaluation import _failures
-from sokoban_agents.evaluation._tables import groups_of
-from sokoban_agents.evaluation.intervals import _paired_interval
+from sokoban_agents.envs.player import link
+from sokoban_agents.evaluation import failures as _failures
+from sokoban_agents.evaluation.intervals import paired_interval
+from sokoban_agents.evaluation.tables import groups_of
 from sokoban_agents.game.traces import replay, trace_of
 from sokoban_agents.solver.solve import Solution
 from sokoban_agents.unity.players import find_executable
@@ -195,6 +195,6 @@ def test_compare_pairs_the_levels(tmp_path):
 def test_a_paired_interval_covers_the_truth(levels, only_a, only_b):
     chances = [only_a, only_b, 1 - only_a - only_b]
     samples = np.random.default_rng(0).choice([1, -1, 0], (1000, levels), p=chances)
-    low, high = np.array([_paired_interval(sample) for sample in samples]).T
+    low, high = np.array([paired_interval(sample) for sample in samples]).T
     assert np.mean((low <= only_a - only_b) & (only_a - only_b <= high)) > 0.93
     assert np.mean(high - low) < 2.5 / levels**0.5

@@ -83,7 +83,7 @@ def test_ml_agents(trainer, memory, tmp_path, player):
     run = sa.train(config, env=player, seed=0, results_dir=tmp_path, run_id="run")
 
     policy = sa.load_model(run.folder)
-    assert (policy.label, policy.view.kind, policy._remembers) == (trainer, "window", memory)
+    assert (policy.label, policy.view.kind, policy.remembers) == (trainer, "window", memory)
     assert traces(policy, env=player) == [traces(policy, level)[0] for level in LEVELS]
     assert traces(policy, greedy=False, seed=1) == traces(policy, greedy=False, seed=1)
     if memory:  # the same model with its memory wiped at every step plays otherwise

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.generator.generate import generate_levels
-from sokoban_agents.levels import Level, _files, pack, read_levels, reading, write_levels
+from sokoban_agents.levels import Level, pack, read_levels, reading, write_levels
+from sokoban_agents.levels import files as _files
 from sokoban_agents.levels.reading import read_collection
 
 A = "#####\n#@$.#\n#####"

@@ -12,7 +12,7 @@ from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import View
 from sokoban_agents.models.loading import load_model, model_file
-from sokoban_agents.models.policy import Card
+from sokoban_agents.models.policy import Metadata
 from sokoban_agents.models.table import TablePolicy, keys_of
 from training_support import UNITY_OPERATORS, run_onnx, trained
 
@@ -66,7 +66,7 @@ def test_the_export_is_what_ml_agents_expects_and_plays_as_the_agent_does(runs, 
     assert 0 <= blank["discrete_actions"].item() < policy.view.actions
 
     exported = load_model(runs[name] / "Sokoban.onnx")
-    assert exported.card == policy.card
+    assert exported.metadata == policy.metadata
     played = [one.act(observations, masks, np.random.default_rng(1)) for one in (policy, exported)]
     assert (played[0] == played[1]).all()
 
@@ -76,7 +76,7 @@ def test_values_too_close_for_float32_keep_their_order_and_ties_go_to_the_first(
     observations = np.unique(positions(view)[0], axis=0)[:3]
     rows = [[10, 10 + 1e-12, 0, 0], [-1, 3, 3, 3]]
     table = dict(zip(keys_of(observations), rows, strict=False))
-    content = TablePolicy(Card(agent="test", view=view), table).to_onnx()
+    content = TablePolicy(Metadata(agent="test", view=view), table).to_onnx()
     outputs = run_onnx(content, observations, np.ones((3, 4)))
     assert outputs["discrete_actions"].ravel().tolist() == [1, 1, 0]
 

@@ -7,11 +7,11 @@ from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import View
 from sokoban_agents.levels import Level, orient
-from sokoban_agents.models.devices import choose_device, seeded_weights
 from sokoban_agents.models.network_policy import TIE_MARGIN, NetworkPolicy
-from sokoban_agents.models.networks import NetworkSettings, build_network
-from sokoban_agents.models.orientations import orientations
-from sokoban_agents.models.policy import Card
+from sokoban_agents.models.policy import Metadata
+from sokoban_agents.networks.devices import choose_device, seeded_weights
+from sokoban_agents.networks.move_network import NetworkSettings, build_network
+from sokoban_agents.networks.orientations import orientations
 from support import drawn
 from training_support import run_onnx
 
@@ -23,7 +23,7 @@ def untrained(kind, averaged=False, view=VIEW):
     settings = NetworkSettings(kind=kind, channels=8, layers=2, duelling=True)
     with seeded_weights(0):
         network = build_network(settings, view)
-    return NetworkPolicy(Card(agent="dqn", view=view), network, settings, averaged)
+    return NetworkPolicy(Metadata(agent="dqn", view=view), network, settings, averaged)
 
 
 def in_every_orientation(**settings):

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import torch
 
-from sokoban_agents.game._squares import room_of
+from sokoban_agents.game.squares import room_of
 from sokoban_agents.levels import read_levels
-from sokoban_agents.models import push_network
-from sokoban_agents.models.push_batches import _batch_of_grids, batch_of
+from sokoban_agents.networks import push_network
+from sokoban_agents.networks.push_batches import batch_of, batch_of_grids
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def _threads(request):
 @pytest.mark.parametrize("_threads", [1, 3], indirect=True)
 def test_it_gives_the_answers_and_the_gradients_that_pytorch_does(monkeypatch):
     torch.manual_seed(0)
-    network = push_network.ImitationNetwork(16, 6)
+    network = push_network.PushNetwork(16, 6)
     for weight in (network.trunk, network.heads):
         weight.data.normal_(std=0.1)
     rooms = (room_of(level.grid) for level in read_levels("mixed/valid")[:90])
@@ -29,12 +29,12 @@ def test_it_gives_the_answers_and_the_gradients_that_pytorch_does(monkeypatch):
     assert push_network.suits(inputs[0], network.trunk)
 
     def results():
-        opinion, activity = network._judge(*inputs)
+        heads, activity = network._judge(*inputs)
         prices = torch.linspace(-0.1, 0.1, activity.numel()).view_as(activity)
-        loss = (opinion.push.square().sum() + (prices * activity).sum()) / len(batch.taps)
+        loss = (heads.push.square().sum() + (prices * activity).sum()) / len(batch.taps)
         with torch.no_grad():
             played = network.judge(*inputs)
-        return *opinion, *played, activity, *torch.autograd.grad(loss, [*network.parameters()])
+        return *heads, *played, activity, *torch.autograd.grad(loss, [*network.parameters()])
 
     sparse = results()
     monkeypatch.setattr(push_network, "suits", lambda *_: False)
@@ -43,7 +43,7 @@ def test_it_gives_the_answers_and_the_gradients_that_pytorch_does(monkeypatch):
 
 def test_a_batch_of_grids_is_that_of_their_rooms():
     grids = np.stack([level.grid for level in read_levels("7x7/valid")[:20]])
-    batch, rows = _batch_of_grids(grids)
+    batch, rows = batch_of_grids(grids)
     expected, _ = batch_of(*zip(*map(room_of, grids), strict=True))
     assert rows.max() == len(batch.taps) - 1
     for ours, theirs in zip(batch, expected, strict=True):

@@ -8,21 +8,20 @@ import shutil
 
 import numpy as np
 import pytest
-from sokoban_agents.agents.loading import load_model
 
-from api_surface import PACKAGE
 from sokoban_agents.agents.dqn import Dqn, DqnSettings
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.evaluation.evaluate import Benchmark, Trial
 from sokoban_agents.evaluation.leaks import seen_levels
+from sokoban_agents.evaluation.result import Benchmark, Trial
 from sokoban_agents.levels import read_levels
+from sokoban_agents.models.loading import load_model
 from sokoban_agents.report import curves
 from sokoban_agents.report.curves import read_curve
 from sokoban_agents.report.from_runs import results_of
+from sokoban_agents.runs.run import read_run
 from sokoban_agents.studies.config import load_study
 from sokoban_agents.studies.plan import plan_study
-from sokoban_agents.studies.runs import read_run
-from support import command, sokoban
+from support import PACKAGE, command, sokoban
 
 TABLES = ["random", "sarsa", "q_learning", "profit_sharing"]
 NETWORKS = ["reinforce", "dqn", "dqn_curriculum", "imitation"]

@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 
 import sokoban_agents as sa
-from sokoban_agents.agents.ppo import _process, _rehearsal
+from sokoban_agents.agents.ppo import process as _process
+from sokoban_agents.agents.ppo import rehearsal as _rehearsal
 from sokoban_agents.config import overridden, read_yaml
 from support import COMMAND
 from training_support import ONE_PUSH

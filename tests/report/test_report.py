@@ -17,7 +17,7 @@ from sokoban_agents.report.from_runs import page_for, results_of
 from sokoban_agents.report.writing import write_report
 from sokoban_agents.studies.config import Published
 from sokoban_agents.training.config import resolve_config
-from sokoban_agents.training.train import train
+from sokoban_agents.training.running import train
 
 RUN_NAME = r"=1+1 $\frac$ <b>&"
 TITLE = '@SUM(1) </script><img src=x onerror="document.title=1">'

@@ -12,8 +12,7 @@ from sokoban_agents.game.settings import ACTION_LETTERS, REWARD_TERMS, GameSetti
 from sokoban_agents.game.traces import replay
 from sokoban_agents.levels import read_levels
 from sokoban_agents.rewards.check import check_level, no_loop_can_pay
-from sokoban_agents.rewards.warning import warn_of_flawed_reward
-from sokoban_agents.rewards.words import flaws_in_words
+from sokoban_agents.rewards.survey import flaws_in_words, warn_of_flawed_reward
 from support import drawn
 
 SMALL = drawn("#####|#.  #|# $ #|#  @#|#####")

@@ -7,8 +7,8 @@ from sokoban_agents.game.traces import replay, trace_of
 from sokoban_agents.generator.generate import generate_levels
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level
 from sokoban_agents.solver.guided import Advice, guided_search
+from sokoban_agents.solver.labels import BEST, Teacher
 from sokoban_agents.solver.solve import solve
-from sokoban_agents.solver.teacher.labels import BEST, Teacher
 from support import drawn
 
 RANDOM = np.random.default_rng(0)

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 import sokoban_agents as sa
-from sokoban_agents._jobs import in_order
+from sokoban_agents.parallel import in_order
 from sokoban_agents.solver.solve import solve
 from support import command, refusal, sokoban
 

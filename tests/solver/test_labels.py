@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
 
+from sokoban_agents.agents.imitation import cache as labels_cache
 from sokoban_agents.generator.generate import generate_levels
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level
-from sokoban_agents.solver.solve import solve
-from sokoban_agents.solver.teacher import cache as labels_cache
-from sokoban_agents.solver.teacher import labels
-from sokoban_agents.solver.teacher.labels import (
+from sokoban_agents.solver import labels
+from sokoban_agents.solver.labels import (
     BEST,
     FATAL,
     PLANNED,
@@ -15,6 +14,7 @@ from sokoban_agents.solver.teacher.labels import (
     Teacher,
     can_push,
 )
+from sokoban_agents.solver.solve import solve
 from support import drawn
 
 CORRIDOR = drawn("#######|#     #|#@$ . #|#     #|#######")

@@ -6,8 +6,7 @@ import pytest
 from sokoban_agents.game.traces import replay, trace_of
 from sokoban_agents.generator.generate import generate_levels
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level, read_levels
-from sokoban_agents.solver.optimal import optimal_rewards
-from sokoban_agents.solver.solve import solve
+from sokoban_agents.solver.solve import optimal_rewards, solve
 from support import drawn
 
 HARD = drawn(

@@ -4,7 +4,7 @@ import pytest
 
 from sokoban_agents.agents.ppo.keys import changed_for_ppo, ppo_game
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.paths import find_study
+from sokoban_agents.files import find_study
 from sokoban_agents.studies.config import load_study
 from sokoban_agents.studies.jobs import perform
 

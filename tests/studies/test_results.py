@@ -1,6 +1,6 @@
 import pytest
 
-from sokoban_agents.evaluation.evaluate import Trial
+from sokoban_agents.evaluation.result import Trial
 from sokoban_agents.studies.measuring import Exam, LevelMeasures, Measurement
 from sokoban_agents.studies.results import score_of
 

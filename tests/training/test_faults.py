@@ -17,9 +17,10 @@ import sokoban_agents as sa
 from sokoban_agents.agents.random_play import RandomAgent
 from sokoban_agents.envs.mirror import Mirror
 from sokoban_agents.errors import PlayerError, SokobanError
-from sokoban_agents.training import loop, run_folder
+from sokoban_agents.runs import folder as run_folder
+from sokoban_agents.training import loop
 from sokoban_agents.training.config import load_config
-from sokoban_agents.training.train import train
+from sokoban_agents.training.running import train
 from support import COMMAND
 from training_support import config_of, episodes_of, level_file, trained
 

@@ -3,17 +3,17 @@ import json
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from sokoban_agents.agents._fast_forward import FastForwardCourse
+from sokoban_agents.agents.fast_forward import FastForwardTrainer
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.evaluation.evaluate import Benchmark, Trial
 from sokoban_agents.evaluation.leaks import seen_levels
+from sokoban_agents.evaluation.result import Benchmark, Trial
 from sokoban_agents.generator.generate import generate_levels
 from sokoban_agents.levels import read_levels
 from sokoban_agents.models.loading import load_model
 from sokoban_agents.training.config import Plateau, load_config
-from sokoban_agents.training.loop import PlayCourse
+from sokoban_agents.training.loop import AgentTrainer
 from sokoban_agents.training.plateau import PlateauWatch
-from sokoban_agents.training.train import train
+from sokoban_agents.training.running import train
 from support import ROOT
 from training_support import ONE_PUSH, ROUND_THE_BOX, episodes_of, level_file, trained
 
@@ -160,7 +160,7 @@ def test_a_run_says_that_it_stopped_on_a_plateau(tmp_path):
 def test_the_fast_forward_changes_nothing(tmp_path, monkeypatch, agent, changes):
     changes = changes | {"training.boards": 1, "training.steps": 1001}
     fast = trained(tmp_path / "fast", agent, changes)
-    monkeypatch.setattr(FastForwardCourse, "_play_one_step", PlayCourse._play_one_step)
+    monkeypatch.setattr(FastForwardTrainer, "_play_one_step", AgentTrainer._play_one_step)
     plain = trained(tmp_path / "plain", agent, changes)
     assert len(episodes_of(fast)) > 3
     for name in ("episodes.csv", "Sokoban.onnx"):

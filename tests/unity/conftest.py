@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from filelock import FileLock
 
-from sokoban_agents.unity import _batch
+from sokoban_agents.unity import batch as _batch
 from sokoban_agents.unity import editor as unity_editor
 from sokoban_agents.unity.building import find_dotnet
 from support import ROOT, WITHOUT_COPIED_PACKAGES

@@ -9,8 +9,8 @@ import pytest
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import View
 from sokoban_agents.levels import read_levels
-from sokoban_agents.models.onnx_export import lookup_graph, with_actions
-from sokoban_agents.models.policy import Card, Policy
+from sokoban_agents.models.export import lookup_graph, with_actions
+from sokoban_agents.models.policy import Metadata, Policy
 from sokoban_agents.models.unity_export import MODELS, export_to_unity
 from support import ROOT
 
@@ -23,7 +23,7 @@ class Always(Policy):
 
     def __init__(self, action=RIGHT, sampled=False, **view):
         view = View(**{"kind": "board", "height": 3, "width": 6} | view)
-        super().__init__(Card(agent="test", view=view, sampled=sampled))
+        super().__init__(Metadata(agent="test", view=view, sampled=sampled))
         self._scores = 50 * np.eye(view.actions)[[action, action]]
 
     def scores(self, observations):
@@ -31,7 +31,7 @@ class Always(Policy):
 
     def to_onnx(self):
         known = np.zeros((1, self.view.inputs), np.uint8)
-        return with_actions(lookup_graph(known, self._scores), self.card)
+        return with_actions(lookup_graph(known, self._scores), self.metadata)
 
 
 @pytest.fixture

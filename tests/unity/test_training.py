@@ -22,8 +22,8 @@ from mlagents_envs.side_channel.engine_configuration_channel import EngineConfig
 from mlagents_envs.side_channel.environment_parameters_channel import EnvironmentParametersChannel
 from mlagents_envs.side_channel.stats_side_channel import StatsSideChannel
 
-from sokoban_agents.envs.bridge import connect
-from sokoban_agents.envs.bridge.communicator import LoopbackCommunicator
+from sokoban_agents.envs.player import connect
+from sokoban_agents.envs.player.communicator import LoopbackCommunicator
 from sokoban_agents.game.episodes import DEADLOCKED, OUT_OF_STEPS, SOLVED
 from sokoban_agents.game.settings import GameSettings
 from support import drawn

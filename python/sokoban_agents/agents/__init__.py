@@ -2,17 +2,17 @@
 
 # Named rather than imported, so that a table never waits for PyTorch to load.
 _BUILT_IN = {
-    "random": "random_play:_RandomCourse",
+    "random": "random_play:_RandomTrainer",
     "sarsa": "tabular:Sarsa",
     "q_learning": "tabular:QLearning",
-    "reinforce": "reinforce:_ReinforceCourse",
+    "reinforce": "reinforce:_ReinforceTrainer",
     "dqn": "dqn:Dqn",
-    "profit_sharing": "profit_sharing.course:ProfitSharingCourse",
-    "imitation": "imitation.course:ImitationCourse",
-    "push_q": "push_q._course:PushQCourse",
-    "td_guide": "_td_guide:TdGuideCourse",
+    "profit_sharing": "profit_sharing.trainer:ProfitSharingTrainer",
+    "imitation": "imitation.trainer:ImitationTrainer",
+    "push_q": "push_q.trainer:PushQTrainer",
+    "td_guide": "td_guide:TdGuideTrainer",
 }
-"""What a config's `agent` can name: an `Agent`, or a `Course` if it has a loop of its own."""
+"""What a config's `agent` can name: an `Agent`, or a `Trainer` if it has a loop of its own."""
 
-_GENERATE_LEVELS = ("imitation", "push_q")
+GENERATE_LEVELS = ("imitation", "push_q")
 """Those that make their own levels when they are given no maps."""

@@ -19,10 +19,10 @@ from torch import Tensor, nn
 from sokoban_agents.agents.replay import Batch, Replay, turned
 from sokoban_agents.arrays import Bools, Bytes, Ints
 from sokoban_agents.config import Section
-from sokoban_agents.models.devices import choose_device, gains_by_bfloat16, seeded_weights
 from sokoban_agents.models.network_policy import NetworkPolicy
-from sokoban_agents.models.networks import NetworkSettings, build_network
 from sokoban_agents.models.policy import Policy, best_actions
+from sokoban_agents.networks.devices import choose_device, gains_by_bfloat16, seeded_weights
+from sokoban_agents.networks.move_network import NetworkSettings, build_network
 from sokoban_agents.training.agent import Agent, Setup, Transition
 
 

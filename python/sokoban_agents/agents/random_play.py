@@ -1,10 +1,10 @@
 """Random play as a learner, so that it can follow a schedule."""
 
-from sokoban_agents.agents._fast_forward import FastForwardCourse
+from sokoban_agents.agents.fast_forward import FastForwardTrainer
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
 from sokoban_agents.config import Section
 from sokoban_agents.models.policy import Policy, best_actions
-from sokoban_agents.models.random_policy import RandomPolicy
+from sokoban_agents.models.table import RandomPolicy
 from sokoban_agents.training.agent import Agent, Transition
 
 
@@ -23,7 +23,7 @@ class RandomAgent(Agent[Section]):
         return RandomPolicy(self.setup.view)
 
 
-class _RandomCourse(FastForwardCourse):
+class _RandomTrainer(FastForwardTrainer):
     plays_with = RandomAgent
 
     def _noise(self, shape: tuple[int, int]) -> Floats:

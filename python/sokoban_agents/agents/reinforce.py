@@ -13,14 +13,14 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from sokoban_agents.agents._dense import Dense, is_small_and_dense
-from sokoban_agents.agents._fast_forward import FastForwardCourse, Stretch
+from sokoban_agents.agents.fast_forward import FastForwardTrainer, Stretch
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
 from sokoban_agents.config import Section
-from sokoban_agents.models.devices import choose_device, seeded_weights
 from sokoban_agents.models.network_policy import NetworkPolicy
-from sokoban_agents.models.networks import NetworkSettings, build_network
 from sokoban_agents.models.policy import Policy, drawn_actions
+from sokoban_agents.networks.dense import Dense, is_small_and_dense
+from sokoban_agents.networks.devices import choose_device, seeded_weights
+from sokoban_agents.networks.move_network import NetworkSettings, build_network
 from sokoban_agents.training.agent import Agent, Setup, Transition
 from sokoban_agents.training.config import TrainConfig
 
@@ -145,7 +145,7 @@ class Reinforce(Agent[ReinforceSettings]):
             self._dense.forget_state()
 
 
-class _ReinforceCourse(FastForwardCourse):
+class _ReinforceTrainer(FastForwardTrainer):
     Hyperparameters = ReinforceSettings
     plays_with = Reinforce
     agent: Reinforce

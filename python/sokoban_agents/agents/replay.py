@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sokoban_agents._records import fields_of, fill_fields
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
 from sokoban_agents.game.settings import View
-from sokoban_agents.models.orientations import orientations
+from sokoban_agents.networks.orientations import orientations
+from sokoban_agents.serialize import fields_of, fill_fields
 from sokoban_agents.training.agent import Transition
 
 _FIELDS_OF_VERSION_1 = (

@@ -35,12 +35,12 @@ def build(
 
 
 def _build_with(host: Host, why: str = "") -> None:
-    from sokoban_agents.cli.console import err, out
+    from sokoban_agents.cli.console import note, out
     from sokoban_agents.unity.building import ensure_player
     from sokoban_agents.unity.players import built_player
 
     name = "Unity" if host is Host.UNITY else "the .NET host"
-    with err.status(f"Building with {name}"):
-        rebuilt = ensure_player(host.value)
+    note(f"Building with {name}, if anything has changed.")
+    rebuilt = ensure_player(host.value)
     verdict = "Built" if rebuilt else "Up to date, built"
     out.print(f"{verdict} with {name}{why}: {built_player()}", soft_wrap=True)

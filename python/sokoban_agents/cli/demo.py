@@ -18,16 +18,16 @@ def demo(
 ) -> None:
     """Train DQN on 100 small maps, and compare it with random play on maps it never saw."""
     import sokoban_agents as sa
-    from sokoban_agents._library.training import outcome_in_words
     from sokoban_agents.cli.console import out
     from sokoban_agents.cli.report import publish
-    from sokoban_agents.cli.train import _at_a_terminal
-    from sokoban_agents.paths import BUNDLE
+    from sokoban_agents.cli.train import at_a_terminal
+    from sokoban_agents.files import BUNDLE
     from sokoban_agents.report.from_runs import page_for, results_of
-    from sokoban_agents.training.run_folder import named_run
-    from sokoban_agents.words import command_line
+    from sokoban_agents.runs.folder import named_run
+    from sokoban_agents.text import command_line
+    from sokoban_agents.training.train import outcome_in_words
 
-    with named_run(results_dir, None, "demo", fresh=True) as folder, _at_a_terminal():
+    with named_run(results_dir, None, "demo", fresh=True) as folder, at_a_terminal():
         run = sa.train(
             BUNDLE / "configs" / "dqn.yaml",
             env=env,

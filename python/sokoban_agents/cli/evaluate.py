@@ -10,27 +10,27 @@ from typing import Annotated, Any
 import typer
 
 from sokoban_agents.cli.options import (
-    _MODEL_HELP,
+    MODEL_HELP,
+    ActionsOption,
+    DiagnoseOption,
+    EncodingOption,
     EnvOption,
+    EpisodesOption,
     GreedyOption,
+    JobsOption,
     JsonOption,
     MapsOption,
+    MaskOption,
     MaxStepsOption,
     ModelArgument,
+    ObservationOption,
     SeedOption,
     SizeOption,
+    SolverSecondsOption,
     StayOption,
+    TileOption,
+    TrainedOnOption,
     ViewOption,
-    _ActionsOption,
-    _DiagnoseOption,
-    _EncodingOption,
-    _EpisodesOption,
-    _JobsOption,
-    _MaskOption,
-    _ObservationOption,
-    _SolverSecondsOption,
-    _TileOption,
-    _TrainedOnOption,
 )
 
 
@@ -39,69 +39,69 @@ def evaluate(
     maps: MapsOption,
     env: EnvOption = None,
     seed: SeedOption = 0,
-    episodes: _EpisodesOption = 20,
+    episodes: EpisodesOption = 20,
     max_steps: MaxStepsOption = 200,
     greedy: GreedyOption = False,
-    mask: _MaskOption = "none",
-    solver_seconds: _SolverSecondsOption = 2.0,
+    mask: MaskOption = "none",
+    solver_seconds: SolverSecondsOption = 2.0,
     view: ViewOption = None,
     size: SizeOption = None,
     stay: StayOption = False,
     as_json: JsonOption = False,
-    encoding: _EncodingOption = None,
-    observation: _ObservationOption = None,
-    actions: _ActionsOption = None,
-    tile: _TileOption = None,
-    trained_on: _TrainedOnOption = None,
-    diagnose: _DiagnoseOption = True,
-    jobs: _JobsOption = 1,
+    encoding: EncodingOption = None,
+    observation: ObservationOption = None,
+    actions: ActionsOption = None,
+    tile: TileOption = None,
+    trained_on: TrainedOnOption = None,
+    diagnose: DiagnoseOption = True,
+    jobs: JobsOption = 1,
     report: Annotated[
         Path | None, typer.Option(metavar="OUT.html", help="Also write a report, with replays.")
     ] = None,
 ) -> None:
     """Measure a model on levels, beside random play, and find why it fails."""
     arguments = dict(locals())
-    from sokoban_agents._library.evaluating import evaluate
     from sokoban_agents.cli.console import note
+    from sokoban_agents.evaluation.evaluate import evaluate
 
     _call_and_print(evaluate, **arguments)
     if report:
         note(f"Report: {report}")
 
 
-def _compare(
-    models: Annotated[list[str], typer.Argument(metavar="MODEL...", help=_MODEL_HELP)],
+def compare_models(
+    models: Annotated[list[str], typer.Argument(metavar="MODEL...", help=MODEL_HELP)],
     maps: MapsOption,
     env: EnvOption = None,
     seed: SeedOption = 0,
-    episodes: _EpisodesOption = 20,
+    episodes: EpisodesOption = 20,
     max_steps: MaxStepsOption = 200,
     greedy: GreedyOption = False,
-    mask: _MaskOption = "none",
-    solver_seconds: _SolverSecondsOption = 2.0,
+    mask: MaskOption = "none",
+    solver_seconds: SolverSecondsOption = 2.0,
     view: ViewOption = None,
     size: SizeOption = None,
     stay: StayOption = False,
     as_json: JsonOption = False,
-    encoding: _EncodingOption = None,
-    observation: _ObservationOption = None,
-    actions: _ActionsOption = None,
-    tile: _TileOption = None,
-    trained_on: _TrainedOnOption = None,
-    diagnose: _DiagnoseOption = True,
-    jobs: _JobsOption = 1,
+    encoding: EncodingOption = None,
+    observation: ObservationOption = None,
+    actions: ActionsOption = None,
+    tile: TileOption = None,
+    trained_on: TrainedOnOption = None,
+    diagnose: DiagnoseOption = True,
+    jobs: JobsOption = 1,
 ) -> None:
     """Play two or more models on the same levels, and give each difference with its interval."""
     arguments = dict(locals())
-    from sokoban_agents._library.comparing import compare
+    from sokoban_agents.evaluation.compare import compare
 
     _call_and_print(compare, **arguments)
 
 
 def _call_and_print(call: Callable[..., Any], as_json: bool, **arguments: Any) -> None:
     """The library's keywords are these commands' flags."""
-    from sokoban_agents._display import as_text
     from sokoban_agents.cli.console import out
+    from sokoban_agents.text import as_text
 
     with redirect_stdout(sys.stderr if as_json else sys.stdout):  # a user's policy may print
         result = call(**arguments)

@@ -9,13 +9,12 @@ from typing import Annotated, NoReturn
 import typer
 
 from sokoban_agents import __version__
-from sokoban_agents._slim import may_need_full_install
 from sokoban_agents.cli import maps, rewards
-from sokoban_agents.cli._dataset import dataset
 from sokoban_agents.cli.build import build
+from sokoban_agents.cli.dataset import dataset
 from sokoban_agents.cli.demo import demo
 from sokoban_agents.cli.doctor import doctor
-from sokoban_agents.cli.evaluate import _compare, evaluate
+from sokoban_agents.cli.evaluate import compare_models, evaluate
 from sokoban_agents.cli.export import export
 from sokoban_agents.cli.play import play
 from sokoban_agents.cli.report import report
@@ -25,8 +24,8 @@ from sokoban_agents.cli.train import train
 from sokoban_agents.cli.verify import verify
 from sokoban_agents.cli.watch import watch
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.models._users_code import UsersCodeError
-from sokoban_agents.words import printable
+from sokoban_agents.imports import UsersCodeError, may_need_full_install
+from sokoban_agents.text import printable
 
 app = typer.Typer(
     help="Teach agents Sokoban, and compare them fairly on levels that they have never seen.",
@@ -44,7 +43,9 @@ def _print_version(asked: bool) -> None:
 
 class _ToStandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(_printable_lines(record.getMessage()), file=sys.stderr, flush=True)
+        from sokoban_agents.cli.console import note
+
+        note(_printable_lines(record.getMessage()))
 
 
 @app.callback()
@@ -63,9 +64,9 @@ def _before_any_command(
     logger.addHandler(handler)
 
 
-_AGENT_COMMANDS = (demo, build, train, evaluate, _compare, export, watch, study, report)
+_AGENT_COMMANDS = (demo, build, train, evaluate, compare_models, export, watch, study, report)
 for _command in (*_AGENT_COMMANDS, play, solve, dataset, verify, doctor):
-    app.command(_command.__name__.lstrip("_"))(_command)
+    app.command(_command.__name__.removesuffix("_models"))(_command)
 app.add_typer(maps.app, name="maps")
 app.add_typer(rewards.app, name="rewards")
 

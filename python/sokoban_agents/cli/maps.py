@@ -10,16 +10,15 @@ import typer
 
 from sokoban_agents.cli.options import (
     MAPS_HELP,
+    EncodingOption,
     ForceOption,
     JsonOption,
     MapsArgument,
     SeedOption,
-    _EncodingOption,
 )
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.files import check_free, replacing
-from sokoban_agents.paths import given_path
-from sokoban_agents.words import counted
+from sokoban_agents.files import check_free, given_path, replacing
+from sokoban_agents.text import counted
 
 if TYPE_CHECKING:
     from sokoban_agents.levels import Level
@@ -40,7 +39,7 @@ OutOption = Annotated[
 def check(
     maps: MapsArgument,
     as_json: JsonOption = False,
-    encoding: _EncodingOption = None,
+    encoding: EncodingOption = None,
 ) -> None:
     """List every level that is not well formed. `sokoban solve` says which can be solved."""
     from sokoban_agents.cli.console import out
@@ -70,7 +69,7 @@ def convert(
     out: OutOption = None,
     skip_bad: Annotated[bool, typer.Option("--skip-bad", help="Leave out bad levels.")] = False,
     force: ForceOption = False,
-    encoding: _EncodingOption = None,
+    encoding: EncodingOption = None,
 ) -> None:
     """Write levels in the plain form that the players read, with their names and credits."""
     from sokoban_agents.levels.reading import read_collection
@@ -106,7 +105,7 @@ def generate(
     ] = None,
     out: OutOption = None,
     force: ForceOption = False,
-    encoding: _EncodingOption = None,
+    encoding: EncodingOption = None,
 ) -> None:
     """Make solvable levels, no two alike. The same options give the same levels."""
     from sokoban_agents import generate_levels, read_levels
@@ -138,7 +137,7 @@ def _split(
     parts: Annotated[str, typer.Option(help="The percentage of levels in each.")] = "80,10,10",
     seed: SeedOption = 0,
     force: ForceOption = False,
-    encoding: _EncodingOption = None,
+    encoding: EncodingOption = None,
 ) -> None:
     """Deal levels into train, valid and test sets that share no room."""
     from sokoban_agents.levels.reading import read_collection
@@ -167,7 +166,7 @@ def _overlap(
     first: Annotated[str, typer.Argument(metavar="A", help=f"Trained on. {MAPS_HELP}")],
     second: Annotated[str, typer.Argument(metavar="B", help="Held out.")],
     as_json: JsonOption = False,
-    encoding: _EncodingOption = None,
+    encoding: EncodingOption = None,
 ) -> None:
     """Count the levels of B that A has too, and those whose room it has, however turned."""
     from sokoban_agents.levels import read_levels

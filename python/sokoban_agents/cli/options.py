@@ -7,13 +7,13 @@ import typer
 
 MAPS_HELP = "A level file or folder, or a bundled name such as 5x5/unseen."
 
-_MODEL_HELP = (
+MODEL_HELP = (
     "A run folder, a .onnx, .pkl or .pt file, `default`, `rewards` or `random`. Or module:name, "
     "which runs that Python module (or file.py) to get a function, a PyTorch module or an object "
     "with predict."
 )
 
-ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help=_MODEL_HELP)]
+ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help=MODEL_HELP)]
 MapsArgument = Annotated[str, typer.Argument(metavar="F", help=MAPS_HELP)]
 MapsOption = Annotated[str, typer.Option("--maps", metavar="F", help=MAPS_HELP)]
 EnvOption = Annotated[
@@ -24,11 +24,11 @@ EnvOption = Annotated[
         help="A player's path, `editor` or `python`. Default: the built player, or else python.",
     ),
 ]
-_EncodingOption = Annotated[
+EncodingOption = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="That of the level files, such as latin-1. Default: UTF-8."),
 ]
-_JobsOption = Annotated[
+JobsOption = Annotated[
     int, typer.Option(help="Levels for the solver to search at once, each on a core of its own.")
 ]
 SeedOption = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Seeds every random choice.")]
@@ -44,19 +44,19 @@ SizeOption = Annotated[
 StayOption = Annotated[
     bool, typer.Option("--stay", help="For `random` or a function: add the fifth action.")
 ]
-_ObservationOption = Annotated[
+ObservationOption = Annotated[
     str | None, typer.Option(help="What your own policy sees: planes, rgb or text.")
 ]
-_ActionsOption = Annotated[str | None, typer.Option(help="What it chooses: moves or pushes.")]
-_TileOption = Annotated[int | None, typer.Option(min=1, help="For rgb: pixels to a square.")]
-_MaskOption = Annotated[str, typer.Option(help="none, blocked or deadlock.")]
-_EpisodesOption = Annotated[int, typer.Option(min=1, help="For each level, if the model samples.")]
-_SolverSecondsOption = Annotated[
+ActionsOption = Annotated[str | None, typer.Option(help="What it chooses: moves or pushes.")]
+TileOption = Annotated[int | None, typer.Option(min=1, help="For rgb: pixels to a square.")]
+MaskOption = Annotated[str, typer.Option(help="none, blocked or deadlock.")]
+EpisodesOption = Annotated[int, typer.Option(min=1, help="For each level, if the model samples.")]
+SolverSecondsOption = Annotated[
     float,
     typer.Option(min=0, help="For each level's optimal reward, and for its failure. 0 skips both."),
 ]
-_DiagnoseOption = Annotated[bool, typer.Option(help="Have the solver find each fatal move.")]
-_TrainedOnOption = Annotated[
+DiagnoseOption = Annotated[bool, typer.Option(help="Have the solver find each fatal move.")]
+TrainedOnOption = Annotated[
     list[str] | None,
     typer.Option(metavar="F", help="Its training levels, to warn of seen rooms. May be repeated."),
 ]

@@ -4,14 +4,14 @@ from typing import Annotated
 
 import typer
 
-from sokoban_agents.cli.options import MapsArgument, _EncodingOption
+from sokoban_agents.cli.options import EncodingOption, MapsArgument
 from sokoban_agents.errors import SokobanError
 
 
 def play(
     maps: MapsArgument = "7x7/valid",
     level: Annotated[int, typer.Option(min=1, help="The level to start on, from 1.")] = 1,
-    encoding: _EncodingOption = None,
+    encoding: EncodingOption = None,
 ) -> None:
     """Play levels yourself, with undo, hints and a deadlock warning."""
     from sokoban_agents.cli.play_screen import run

@@ -14,8 +14,8 @@ from rich.text import Text
 
 from sokoban_agents.arrays import Bytes
 from sokoban_agents.cli.console import out
-from sokoban_agents.drawing.boards import coloured
 from sokoban_agents.levels import PLAYER
+from sokoban_agents.render.boards import coloured
 from sokoban_agents.solver.playing import Play
 
 HELP = "arrows/wasd move  u undo  r restart  h hint  n/p next/previous  q quit"

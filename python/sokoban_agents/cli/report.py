@@ -45,7 +45,7 @@ def publish(results: "Results", page: Path) -> None:
     from sokoban_agents.cli.console import note, out
     from sokoban_agents.report.tables import results_table
     from sokoban_agents.report.writing import headline, write_report
-    from sokoban_agents.words import printable
+    from sokoban_agents.text import printable
 
     for name in results.level_sets:
         table = results_table(results, name)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sokoban_agents.cli.options import JsonOption, MapsOption, _EncodingOption
+from sokoban_agents.cli.options import EncodingOption, JsonOption, MapsOption
 from sokoban_agents.errors import SokobanError
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def check(
         float, typer.Option(min=0, help="For each reward. No further level is begun after it.")
     ] = 30,
     as_json: JsonOption = False,
-    encoding: _EncodingOption = None,
+    encoding: EncodingOption = None,
 ) -> None:
     """Look for a loop of moves that pays for ever, or a failure that pays more than solving.
 
@@ -69,7 +69,7 @@ def check(
 
 
 def _find(config: str) -> Path:
-    from sokoban_agents.paths import find_config, find_study
+    from sokoban_agents.files import find_config, find_study
 
     try:
         return find_config(config)
@@ -82,7 +82,7 @@ def _find(config: str) -> Path:
 
 def _lines(name: str, game: "GameSettings", found: "Survey", levels: int) -> list[str]:
     from sokoban_agents.rewards.check import no_loop_can_pay
-    from sokoban_agents.rewards.words import flaws_in_words
+    from sokoban_agents.rewards.survey import flaws_in_words
 
     if found.flaw:
         level = found.flaw.level

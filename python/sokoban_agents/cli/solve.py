@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sokoban_agents.cli.options import JsonOption, MapsArgument, _EncodingOption, _JobsOption
+from sokoban_agents.cli.options import EncodingOption, JobsOption, JsonOption, MapsArgument
 from sokoban_agents.errors import SokobanError
 
 if TYPE_CHECKING:
-    from sokoban_agents._library.solving import Solutions
+    from sokoban_agents.solving import Solutions
 
 
 class Fewest(str, Enum):
@@ -42,16 +42,15 @@ def solve(
         int | None, typer.Option(min=1, help="Positions to look beyond, for each level.")
     ] = None,
     as_json: JsonOption = False,
-    encoding: _EncodingOption = None,
-    jobs: _JobsOption = 1,
+    encoding: EncodingOption = None,
+    jobs: JobsOption = 1,
 ) -> None:
     """Solve levels, or prove that they have no solution."""
-    from sokoban_agents._jobs import check_jobs
-    from sokoban_agents._library.solving import Solutions, solve_each, solver_for
-    from sokoban_agents._progress import bar
-    from sokoban_agents._signals import on_stop_request
-    from sokoban_agents.cli.console import note, out
+    from sokoban_agents.cli.console import note, out, say
     from sokoban_agents.levels import Level, read_levels
+    from sokoban_agents.parallel import check_jobs, on_stop_request
+    from sokoban_agents.progress import bar
+    from sokoban_agents.solving import Solutions, solve_each, solver_for
 
     if not max_seconds > 0:
         raise SokobanError(f"--max-seconds must be more than 0, not {max_seconds:g}.")
@@ -66,7 +65,7 @@ def solve(
 
     def tell(level: Level, solution: object) -> None:
         if not as_json:
-            print(f"{level.name}: {solution}", flush=True)  # `out` would write over the bar
+            say(f"{level.name}: {solution}")
 
     try:
         with on_stop_request(stop), bar("Solving.") as show:

@@ -54,13 +54,13 @@ def study(
     """
     from sokoban_agents.cli.report import publish
     from sokoban_agents.config import parse_assignments
-    from sokoban_agents.paths import find_study
+    from sokoban_agents.files import find_study
     from sokoban_agents.report.writing import REPORT_FILE, check_writable
+    from sokoban_agents.runs.folder import run_path
     from sokoban_agents.studies.config import load_study
     from sokoban_agents.studies.plan import plan_study
     from sokoban_agents.studies.results import write_results
     from sokoban_agents.studies.study import claimed_for_study, gather
-    from sokoban_agents.training.run_folder import run_path
 
     path = find_study(config)
     folder = run_path(results_dir, path.stem if run_id is None else run_id)
@@ -68,9 +68,9 @@ def study(
     plan = plan_study(described, path, folder, last, seeds, only or ())
     check_writable(folder / REPORT_FILE)
     if cluster is Cluster.slurm and not all(job.is_done() for job in plan.jobs):
-        from sokoban_agents.studies.slurm import _check_for_slurm
+        from sokoban_agents.studies.slurm import check_for_slurm
 
-        _check_for_slurm()
+        check_for_slurm()
     with claimed_for_study(folder):
         failures = _work(plan, cluster, jobs)
         results = gather(plan, {job.folder: error for job, error in failures})
@@ -87,11 +87,12 @@ def _work(plan: "Plan", cluster: Cluster, cores: int | None) -> list[tuple["Job"
     """Do the jobs that are left behind a progress bar, and return those that failed."""
     import signal
 
-    from sokoban_agents._signals import on_stop_request
-    from sokoban_agents.cli.console import note, out, progress_bar
-    from sokoban_agents.envs.choosing import describe_env
+    from sokoban_agents.cli.console import note, out, say
+    from sokoban_agents.envs.game import describe_env
+    from sokoban_agents.parallel import on_stop_request
+    from sokoban_agents.progress import bar
     from sokoban_agents.studies.workers import News, allowed_cores, work_locally
-    from sokoban_agents.words import counted, printable
+    from sokoban_agents.text import counted, printable
 
     left = [job for job in plan.jobs if not job.is_done()]
     runs, runs_left = (
@@ -111,16 +112,15 @@ def _work(plan: "Plan", cluster: Cluster, cores: int | None) -> list[tuple["Job"
             failures.append((news.job, news.error))
             note(printable(f"Failed: {news.job.name}: {news.error}"))
         elif news.ended and (news.job.recipe or news.job.model):
-            out.print(printable(f"Finished {news.job.name}."), soft_wrap=True)
-        show(sum(shares.values()) / len(left), "of the study")
+            say(printable(f"Finished {news.job.name}."))
+        show(sum(shares.values()) / len(left), "")
 
-    tested = f"Testing on {describe_env(plan.test_env)}."
+    say(f"Running {where}. Testing on {describe_env(plan.test_env)}.")
     try:
         with (
             on_stop_request(signal.default_int_handler),
-            progress_bar(f"Running {where}. {tested}") as show,
+            bar("Running the study.") as show,
         ):
-            show(0, "of the study")
             if cluster is Cluster.slurm:
                 from sokoban_agents.studies.slurm import work_on_slurm
 

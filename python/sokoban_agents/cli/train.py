@@ -3,14 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
-from sokoban_agents.cli.options import MAPS_HELP, EnvOption, ResultsDirOption, _EncodingOption
-
-if TYPE_CHECKING:
-    from sokoban_agents.training.config import TrainConfig
+from sokoban_agents.cli.options import MAPS_HELP, EncodingOption, EnvOption, ResultsDirOption
 
 
 def train(
@@ -31,15 +28,15 @@ def train(
         typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in game.max_steps=50."),
     ] = None,
     device: Annotated[str | None, typer.Option(help="auto, cpu, cuda or mps.")] = None,
-    encoding: _EncodingOption = None,
+    encoding: EncodingOption = None,
 ) -> None:
     """Train an agent, and export it as ONNX."""
-    from sokoban_agents._library.training import outcome_in_words, train
     from sokoban_agents.cli.console import out
     from sokoban_agents.config import parse_assignments
-    from sokoban_agents.models import _solver_guide
+    from sokoban_agents.models import guides as _solver_guide
+    from sokoban_agents.training.train import outcome_in_words, train
 
-    with _at_a_terminal():
+    with at_a_terminal():
         run = train(
             config,
             maps=maps,
@@ -59,32 +56,14 @@ def train(
     out.print(*outcome_in_words(run.summary), saved, sep="\n", soft_wrap=True)
 
 
-def train_with_progress(
-    config: "TrainConfig", folder: Path, resume: bool = False, force: bool = False
-) -> dict[str, Any]:
-    """Train behind a progress bar, say how it went, and exit if it was interrupted.
-
-    Only callers of the first release use this.
-    """
-    from sokoban_agents._library.training import outcome_in_words, train_resolved
-    from sokoban_agents.cli.console import out
-
-    with _at_a_terminal():
-        summary = train_resolved(config, folder, resume, force)
-    out.print(*outcome_in_words(summary), sep="\n", soft_wrap=True)
-    return summary
-
-
 @contextmanager
-def _at_a_terminal() -> Iterator[None]:
-    """Show training as it goes, in a log too, and exit if it is interrupted."""
-    from sokoban_agents._progress import drawn_by
-    from sokoban_agents.cli.console import note, progress_bar
-    from sokoban_agents.training._interruption import Interrupted
+def at_a_terminal() -> Iterator[None]:
+    """Exit with the way to carry on, if training is interrupted."""
+    from sokoban_agents.cli.console import note
+    from sokoban_agents.training.interruption import Interrupted
 
     try:
-        with drawn_by(progress_bar):
-            yield
+        yield
     except Interrupted as stop:
         note(str(stop))
         raise typer.Exit(stop.exit_status) from None

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from sokoban_agents.cli.options import MAPS_HELP, SeedOption, _EncodingOption
+from sokoban_agents.cli.options import MAPS_HELP, EncodingOption, SeedOption
 from sokoban_agents.errors import SokobanError
 
 
@@ -18,16 +18,15 @@ def verify(
     ] = None,
     steps: Annotated[int, typer.Option(min=1, help="How many steps to compare.")] = 1_000_000,
     seed: SeedOption = 0,
-    encoding: _EncodingOption = None,
+    encoding: EncodingOption = None,
 ) -> None:
     """Check that a player plays exactly as the Python mirror does."""
-    from rich.progress import Progress
-
-    from sokoban_agents.cli.console import err, note, out
-    from sokoban_agents.envs.choosing import MIRROR, choose_env, describe_env
-    from sokoban_agents.envs.verify import compare
+    from sokoban_agents.cli.console import note, out
+    from sokoban_agents.envs import verify as compare
+    from sokoban_agents.envs.game import MIRROR, choose_env, describe_env
     from sokoban_agents.game.episodes import DEADLOCKED, OUT_OF_STEPS, SOLVED
     from sokoban_agents.levels import read_levels
+    from sokoban_agents.progress import bar
 
     env = choose_env(env)
     if env == MIRROR:
@@ -36,9 +35,15 @@ def verify(
             "Run `sokoban build`, or give --env a player's path."
         )
     levels = read_levels(maps, encoding=encoding) if maps else None
-    with Progress(console=err, transient=True, disable=not err.is_terminal) as bar:
-        task = bar.add_task("Comparing", total=steps)
-        verdict = compare.verify(env, steps, seed, levels, lambda n: bar.advance(task, n))
+    compared = 0
+
+    def advance(more: int) -> None:
+        nonlocal compared
+        compared += more
+        show(compared / steps, "")
+
+    with bar("Comparing.") as show:
+        verdict = compare.verify(env, steps, seed, levels, advance)
 
     if verdict.difference:
         out.print(verdict.difference, soft_wrap=True)

@@ -7,31 +7,31 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sokoban_agents.cli.options import (
+    ActionsOption,
+    EncodingOption,
     EnvOption,
     ForceOption,
     GreedyOption,
     MapsOption,
+    MaskOption,
     MaxStepsOption,
     ModelArgument,
+    ObservationOption,
     SeedOption,
     SizeOption,
     StayOption,
+    TileOption,
     ViewOption,
-    _ActionsOption,
-    _EncodingOption,
-    _MaskOption,
-    _ObservationOption,
-    _TileOption,
     view_flags,
 )
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import check_free
-from sokoban_agents.words import counted, printable
+from sokoban_agents.text import counted, printable
 
 if TYPE_CHECKING:
-    from sokoban_agents.drawing.gif import Replay
     from sokoban_agents.levels import Level
     from sokoban_agents.models.policy import Policy
+    from sokoban_agents.render.gif import Replay
 
 _Shown = Iterator[tuple["Replay", str]]
 """Episodes, each with how it ended."""
@@ -52,21 +52,21 @@ def watch(
     view: ViewOption = None,
     size: SizeOption = None,
     stay: StayOption = False,
-    encoding: _EncodingOption = None,
-    observation: _ObservationOption = None,
-    actions: _ActionsOption = None,
-    tile: _TileOption = None,
-    mask: _MaskOption = "none",
+    encoding: EncodingOption = None,
+    observation: ObservationOption = None,
+    actions: ActionsOption = None,
+    tile: TileOption = None,
+    mask: MaskOption = "none",
     failures: Annotated[
         bool, typer.Option("--failures", help="Show only lost levels, and mark the fatal push.")
     ] = False,
 ) -> None:
     """Watch a model play: in the terminal, in the Unity editor or as a GIF."""
     from sokoban_agents.cli.console import note, out
-    from sokoban_agents.drawing.gif import write_gif
-    from sokoban_agents.envs.choosing import choose_env, describe_env
+    from sokoban_agents.envs.game import choose_env, describe_env
     from sokoban_agents.levels import read_levels
     from sokoban_agents.models.loading import load_model
+    from sokoban_agents.render.gif import write_gif
     from sokoban_agents.unity.players import EDITOR
 
     if gif and gif.suffix.lower() != ".gif":
@@ -99,8 +99,8 @@ def watch(
 def _in_turn(
     policy: "Policy", levels: list["Level"], count: int, pace: float, terms: dict[str, Any]
 ) -> _Shown:
-    from sokoban_agents.drawing.gif import Replay
     from sokoban_agents.evaluation.watching import watch_levels
+    from sokoban_agents.render.gif import Replay
 
     for level, trace, ending in watch_levels(policy, levels[:count], pace=pace, **terms):
         words = f"{ending} after {counted(len(trace), 'move')}"
@@ -112,19 +112,19 @@ def _failures(
 ) -> _Shown:
     from itertools import islice
 
-    from sokoban_agents.drawing.gif import Replay
-    from sokoban_agents.evaluation.watching import _lost_levels, _show_in_editor
+    from sokoban_agents.evaluation.watching import lost_levels, show_in_editor
+    from sokoban_agents.render.gif import Replay
     from sokoban_agents.unity.players import EDITOR
 
     lost = []
-    for level, trace, why in islice(_lost_levels(policy, levels, **terms), count):
+    for level, trace, why in islice(lost_levels(policy, levels, **terms), count):
         shown, is_fatal = trace[: why.moves_to_show(level, trace)], why.fatal_move is not None
         words = why.in_words(level, trace)
         if why.rescue and is_fatal:
             words += f". From just before it, this solves: {why.rescue}"
         lost.append((Replay(level, shown, f"{policy.label}: {level.name}", is_fatal), words))
     if lost and terms["env"] == EDITOR:
-        steps = _show_in_editor([(one.level, one.trace) for one, _ in lost], pace)
+        steps = show_in_editor([(one.level, one.trace) for one, _ in lost], pace)
         return (one for _, one in zip(steps, lost, strict=True))
     return iter(lost)
 
@@ -136,9 +136,9 @@ def _animate(shown: "Replay", pace: float) -> None:
     from rich.live import Live
 
     from sokoban_agents.cli.console import out
-    from sokoban_agents.drawing.boards import coloured, text
     from sokoban_agents.game.traces import replay
     from sokoban_agents.levels import BOX
+    from sokoban_agents.render.boards import coloured, text
 
     grids, trace = replay(shown.level, shown.trace), shown.trace
     if not out.is_terminal:

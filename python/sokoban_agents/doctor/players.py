@@ -10,11 +10,11 @@ from pathlib import Path
 
 from sokoban_agents.doctor.finding import Finding, note, ok, problem
 from sokoban_agents.doctor.packages import NOT_NEEDED, installed
-from sokoban_agents.envs.bridge import connect
+from sokoban_agents.envs.player import connect
 from sokoban_agents.errors import SokobanError
+from sokoban_agents.files import given_path
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.levels import Level
-from sokoban_agents.paths import given_path
 from sokoban_agents.unity.players import find_executable
 
 PORTS = {5004: "the editor", 5005: "mlagents-learn"}

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from sokoban_agents.doctor.finding import Finding, note, ok, problem, version_numbers
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.paths import CHECKOUT
-from sokoban_agents.unity import _inference_copy
-from sokoban_agents.unity._batch import PROTOBUF_CLASH
+from sokoban_agents.files import CHECKOUT
+from sokoban_agents.unity import inference_copy as _inference_copy
+from sokoban_agents.unity.batch import PROTOBUF_CLASH
 from sokoban_agents.unity.editor import find_editor, pinned_version, unity_project
 
 PACKAGE = "com.unity.ml-agents"

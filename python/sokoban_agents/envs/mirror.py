@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sokoban_agents._records import FIRST_TERMS, fields_of, fill_fields
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints, Records
-from sokoban_agents.compiled import _entrance, lean_kernel
-from sokoban_agents.envs._checks import checked_actions, checked_pins
 from sokoban_agents.envs.backend import Step
+from sokoban_agents.envs.checks import checked_actions, checked_pins
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.deadlocks import DEAD
 from sokoban_agents.game.episodes import RUNNING, SUMMARY, begin_episode, play
@@ -19,11 +17,13 @@ from sokoban_agents.game.observations import observe, write_mask
 from sokoban_agents.game.randomness import seed_boards
 from sokoban_agents.game.settings import REWARD_TERMS, GameSettings
 from sokoban_agents.game.state import Game, new_game
+from sokoban_agents.jit import entry_point_of, lean_kernel
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level
+from sokoban_agents.serialize import FIRST_TERMS, fields_of, fill_fields
 
-_BEGIN, _WAIT = -1, -2  # in place of an action: begin a new episode, or do nothing
+BEGIN, WAIT = -1, -2  # in place of an action: begin a new episode, or do nothing
 _REFUSED = -1  # in place of the number of episodes that ended
-_OF_ANOTHER_GAME = "That state is damaged, or is of other levels, settings or boards."
+OF_ANOTHER_GAME = "That state is damaged, or is of other levels, settings or boards."
 _INT64 = np.dtype(np.int64)
 _BOARD_OF_VERSION_1 = np.dtype(  # which checkpoints held as raw bytes
     [("generator", "u8"), ("deadlocked", "?")]
@@ -67,7 +67,7 @@ class Mirror:
         if seed is not None:
             seed_boards(self.game.boards, np.uint64(seed))
         self._has_begun = True
-        return self._advance(np.full(self._shape[0], _BEGIN, np.int64))
+        return self._advance(np.full(self._shape[0], BEGIN, np.int64))
 
     def step(self, actions: ArrayLike) -> Step:
         if not self._has_begun:
@@ -76,7 +76,7 @@ class Mirror:
 
     def _advance(self, moves: Ints) -> Step:
         """Like `step`, but a board may `_WAIT`, and one that ends stays until it must `_BEGIN`."""
-        return self._play(moves, _WAIT)
+        return self._play(moves, WAIT)
 
     def _play(self, actions: Any, least: int) -> Step:
         if not (type(actions) is np.ndarray and actions.dtype == _INT64 and actions.ndim == 1):
@@ -124,20 +124,20 @@ class Mirror:
                 boards["terms"][:, index] = state["terms"].get(term, 0.0)
             cells[...], distances[...] = state["cells"], state["distances"]
         except ValueError:
-            raise SokobanError(_OF_ANOTHER_GAME) from None
+            raise SokobanError(OF_ANOTHER_GAME) from None
         self._take(boards, cells, distances)
 
     def _take(self, boards: Records, cells: Bytes, distances: Ints) -> None:
         """Play on from these, which are shaped as the game's own, unless they are unsound."""
         game = self.game
         if not _can_be_played(game.rules, len(game.levels), boards, cells):
-            raise SokobanError(_OF_ANOTHER_GAME)
+            raise SokobanError(OF_ANOTHER_GAME)
         game.boards.view(np.uint8)[...] = boards.view(np.uint8)  # far quicker than by field
         game.cells[...], game.distances[...] = cells, distances
         self._has_begun = True
 
 
-class _Lone:
+class Lone:
     """Moves a mirror's one board, in arrays that it keeps: making new ones costs more than a move.
 
     `shown` is overwritten by each move, and a board that ends stays as it ended.
@@ -147,9 +147,9 @@ class _Lone:
         self.game, action = mirror.game, np.zeros(1, np.int64)
         self._action = action.data  # which is quicker to write through than an array is
         room = mirror._summaries, mirror._finals
-        self.shown = Step(*mirror._advance(np.full(1, _WAIT, np.int64))[:5], *room)
+        self.shown = Step(*mirror._advance(np.full(1, WAIT, np.int64))[:5], *room)
         self.planes, self.mask = self.shown.observations[0], self.shown.masks[0].view(np.int8)
-        arguments = (*self.game, action, _WAIT, *self.shown)
+        arguments = (*self.game, action, WAIT, *self.shown)
         self._enter = partial(_enter_step or _first_entrance(arguments), *arguments)
 
     def move(self, action: int) -> Step:
@@ -163,7 +163,7 @@ _enter_step: Callable[..., int] | None = None
 
 def _first_entrance(arguments: tuple[Any, ...]) -> Callable[..., int]:
     global _enter_step
-    _enter_step = _entrance(_step, *arguments)
+    _enter_step = entry_point_of(_step, *arguments)
     return _enter_step
 
 
@@ -232,7 +232,7 @@ def _step(
             observe(game, index, flat_finals[ended])
             _summarise(board, index, summaries[ended])
             ended += 1
-        if (ending != RUNNING and least == 0) or actions[index] == _BEGIN:
+        if (ending != RUNNING and least == 0) or actions[index] == BEGIN:
             begin_episode(game, index)
         rewards[index], endings[index], levels[index] = reward, ending, board.level
     # Short loops keep their values in registers, which a single long one cannot.

@@ -10,13 +10,12 @@ from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Discrete, Space
 
 from sokoban_agents.arrays import Bools
-from sokoban_agents.envs._checks import Maps, checked_seeds, limit_given_to_make
-from sokoban_agents.envs._observing import Planes
-from sokoban_agents.envs._paced import State
 from sokoban_agents.envs.backend import Step
-from sokoban_agents.envs.choosing import MIRROR
-from sokoban_agents.envs.mirror import _WAIT, Mirror, _Lone
-from sokoban_agents.envs.rendering import RENDER_MODES, render_observation
+from sokoban_agents.envs.checks import Maps, checked_seeds, limit_given_to_make
+from sokoban_agents.envs.game import MIRROR
+from sokoban_agents.envs.mirror import WAIT, Lone, Mirror
+from sokoban_agents.envs.observations import RENDER_MODES, Planes, render_observation
+from sokoban_agents.envs.paced import State
 from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.episodes import OUT_OF_STEPS, RUNNING, SOLVED
@@ -55,7 +54,7 @@ class SokobanEnv(Env[Any, int]):
         self._mirror = (
             boards.backend if type(boards.backend) is Mirror and not self._pushes else None
         )
-        self._lone: _Lone | None = None
+        self._lone: Lone | None = None
         self._last: Step | None = None
         self._playing = False
 
@@ -87,7 +86,7 @@ class SokobanEnv(Env[Any, int]):
 
         if self._mirror:
             if not self._lone or self._lone.game is not self._mirror.game:
-                self._lone = _Lone(self._mirror)
+                self._lone = Lone(self._mirror)
             self._last = step = self._lone.move(action)
             seen, mask = self._lone.planes, self._lone.mask
         else:
@@ -136,7 +135,7 @@ class SokobanEnv(Env[Any, int]):
         keeper = self._boards._keeper()
         keeper.restore(state)
         lone = self._lone if self._lone and self._lone.game is keeper._mirror.game else None
-        self._last = step = lone.move(_WAIT) if lone else keeper.look()
+        self._last = step = lone.move(WAIT) if lone else keeper.look()
         self._playing = not keeper.ended[0]
         return self._form(step.observations)[0] if self._form else step.observations[0].copy()
 

@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 
 from sokoban_agents.arrays import Bools, Floats
 from sokoban_agents.config import validated
-from sokoban_agents.drawing._symbols import Symbols
-from sokoban_agents.envs._checks import (
+from sokoban_agents.envs.backend import Backend, Step
+from sokoban_agents.envs.checks import (
     Maps,
     Options,
     Seeds,
@@ -26,21 +26,20 @@ from sokoban_agents.envs._checks import (
     plays_pushes,
     with_step_limit,
 )
-from sokoban_agents.envs._observing import form_of
-from sokoban_agents.envs._paced import Paced, State
-from sokoban_agents.envs._refereed import Refereed
-from sokoban_agents.envs._spaces import Action, Actions
-from sokoban_agents.envs.backend import Backend, Step
-from sokoban_agents.envs.choosing import MIRROR, open_backend
+from sokoban_agents.envs.game import MIRROR, open_backend
 from sokoban_agents.envs.mirror import Mirror
-from sokoban_agents.envs.rendering import RENDER_MODES, render_observation
+from sokoban_agents.envs.observations import RENDER_MODES, form_of, render_observation
+from sokoban_agents.envs.paced import Paced, State
+from sokoban_agents.envs.refereed import Refereed
+from sokoban_agents.envs.spaces import Action, Actions
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.episodes import DEADLOCKED, OUT_OF_STEPS, SOLVED
 from sokoban_agents.game.settings import REWARD_TERMS, GameSettings
 from sokoban_agents.levels import read_levels
+from sokoban_agents.render.boards import Symbols
 
 if TYPE_CHECKING:
-    from sokoban_agents.envs._fresh import Fresh
+    from sokoban_agents.envs.fresh import Fresh
 
 MAX_OBSERVATION_BYTES = 2**30
 
@@ -289,6 +288,6 @@ def _flags_of(step: Step) -> tuple[Bools, Bools, Bools]:
 
 
 def _fresh_from(settings: Mapping[str, Any]) -> "Fresh":
-    from sokoban_agents.envs._fresh import Fresh  # the generator and the solver are slow to load
+    from sokoban_agents.envs.fresh import Fresh  # the generator and the solver are slow to load
 
     return Fresh(settings)

@@ -1,304 +1,200 @@
-"""Measuring a model on a set of levels. docs/guides/evaluation.md defines each measure."""
+"""`evaluate`."""
 
-import itertools
+import json
 import logging
-import math
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from operator import attrgetter
-from statistics import fmean
+from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 from pydantic import Field
 
-from sokoban_agents._jobs import check_jobs, in_order
-from sokoban_agents._progress import OnProgress, silence
 from sokoban_agents.config import Section, validated
-from sokoban_agents.envs.choosing import MIRROR
-from sokoban_agents.evaluation._failures import (
-    FAILURES,
-    Diagnosis,
-    Episode,
-    Failure,
-    diagnose,
-    retraced,
-)
-from sokoban_agents.evaluation._wandering import wander
-from sokoban_agents.evaluation.intervals import interval
-from sokoban_agents.evaluation.playing import Outcome, Quota, _play
-from sokoban_agents.game.measures import accuracy, default_reward, is_win, unsolved_levels
+from sokoban_agents.envs.game import MIRROR, choose_env, describe_env
+from sokoban_agents.evaluation import tables as _tables
+from sokoban_agents.evaluation.leaks import seen_levels
+from sokoban_agents.evaluation.result import Benchmark, Evaluation, Trial
 from sokoban_agents.game.settings import GameSettings
-from sokoban_agents.levels import BOX, pack, read_levels
-from sokoban_agents.levels._sources import LevelSource
-from sokoban_agents.models._forms import Form
-from sokoban_agents.models.loading import _Model, load_model
+from sokoban_agents.imports import may_need_full_install
+from sokoban_agents.levels import read_levels
+from sokoban_agents.levels.sources import LevelSource, is_named
+from sokoban_agents.models.loading import ModelSource, load_model
 from sokoban_agents.models.policy import Policy
-from sokoban_agents.models.random_policy import RandomPolicy
-from sokoban_agents.solver.optimal import _best_lengths, _reward_of
+from sokoban_agents.models.table import RandomPolicy
+from sokoban_agents.progress import OnProgress, bar, collected_notes, silence
+from sokoban_agents.text import Part, Shown, counted
+from sokoban_agents.unity.players import EDITOR, find_executable
 
-POOLED_STEPS = 1_000
-RATES = ("solve_rate", "win_rate", "accuracy")
-
-_RANDOM_EPISODES = 20_000
-_SOLVED, _IS_SOLVED = Diagnosis(), attrgetter("solved")
+_log = logging.getLogger(__name__)
 
 
-class Trial(Section):
-    """How a model is tried. Headline figures use these defaults."""
+@dataclass(frozen=True, repr=False)
+class Result(Shown, Evaluation):
+    """A model's measures and its `levels`, beside random play's."""
 
-    episodes: int = Field(20, ge=1, le=100_000)
-    """For each level. A model that does not sample plays every one alike, so it plays once."""
-    max_steps: int = 200
-    greedy: bool = False
-    mask: Literal["none", "blocked", "deadlock"] = "none"
-    end_on_deadlock: bool = False
-    """Saves wandering in lost positions. It changes no solve rate, but shortens pooled failures."""
-    seed: int = Field(0, ge=0)
+    _random: Evaluation | Callable[[OnProgress], Evaluation] = field(compare=False)
+    seen_levels: int | None
+    """How many of the levels have a room that the model trained on; None if that is unknown."""
+    env: str
+    title: str
+    notes: list[str] = field(default_factory=list)
+    """What the command would have warned of."""
 
+    @cached_property
+    def random(self) -> Evaluation:
+        """Random play on the same levels and terms."""
+        return self._random(silence) if callable(self._random) else self._random
 
-@dataclass(frozen=True)
-class LevelResult:
-    """One level's measures. Those that need `optimal` are None without it."""
-
-    name: str
-    size: tuple[int, int]
-    boxes: int
-    optimal: float | None
-    solve_rate: float
-    win_rate: float | None
-    accuracy: float | None
-    trace: str
-    outcomes: list[Outcome] = field(repr=False)
-    """The episodes behind the three rates."""
-    pooled_wins: int = field(repr=False)
-    pooled_accuracies: list[float] = field(repr=False)
-    """The accuracy of each episode in the first `POOLED_STEPS` steps."""
-    failure: Failure | None = None
-    """How the episode in `trace` failed: `deadlock`, `loop` or `timeout`. None if it is solved."""
-    fatal_move: int | None = None
-    """For a deadlock, the index in `trace` of the move that left no solution, if that is proved."""
-    rescue: str | None = None
-    """A solution from just before the fatal move, or else from where a failed episode ended."""
-    best_moves: int | None = None
-    """The length of the shortest solution."""
-
-    @property
-    def blocked_share(self) -> float:
-        """The share of its episodes' moves that moved nothing."""
-        return sum(one.blocked for one in self.outcomes) / sum(one.steps for one in self.outcomes)
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """A model's results, level by level."""
-
-    label: str
-    levels: list[LevelResult]
-
-    def rates(self, measure: str) -> list[float]:
-        """One of `RATES`, for each level that has it."""
-        return [rate for level in self.levels if (rate := getattr(level, measure)) is not None]
-
-    def mean(self, measure: str) -> float | None:
-        """One of `RATES`, with every level weighing the same."""
-        return fmean(rates) if (rates := self.rates(measure)) else None
-
-    @property
-    def solve_rate(self) -> float:
-        """The share of episodes that end solved, with every level weighing the same."""
-        return fmean(self.rates("solve_rate"))
-
-    @property
-    def win_rate(self) -> float | None:
-        """The share that end solved within the margin of the optimal reward."""
-        return self.mean("win_rate")
-
-    @property
-    def accuracy(self) -> float | None:
-        """Reward as a share of the optimal one."""
-        return self.mean("accuracy")
-
-    @property
-    def intervals(self) -> dict[str, tuple[float, float]]:
-        """The 95% interval of each of those three, by its name."""
-        return {name: interval(sample) for name in RATES if (sample := self._sample(name))}
-
-    def _sample(self, measure: str) -> Sequence[float]:
-        """What an interval resamples: the levels' rates, or a lone level's episodes."""
-        if len(rates := self.rates(measure)) != 1:
-            return rates
-        level = next(one for one in self.levels if getattr(one, measure) is not None)
-        wins, accuracies = _judged(level.outcomes, level.optimal)
-        each = (list(map(_IS_SOLVED, level.outcomes)), wins, accuracies)
-        return each[RATES.index(measure)]
-
-    @property
-    def pooled_win_rate(self) -> float | None:
-        """Wins over episodes, in which quickly won levels weigh the most."""
-        episodes = sum(len(level.pooled_accuracies) for level in self.levels)
-        return sum(level.pooled_wins for level in self.levels) / episodes if episodes else None
-
-    @property
-    def failures(self) -> dict[str, float]:
-        """The share of levels whose first episode ended in each kind of failure."""
-        counts = Counter(level.failure for level in self.levels)
-        return {kind: counts[kind] / len(self.levels) for kind in FAILURES}
-
-    @property
-    def blocked_share(self) -> float:
-        """The share of moves that moved nothing, with every level weighing the same."""
-        return fmean(level.blocked_share for level in self.levels)
-
-    def measures(self) -> dict[str, Any]:
-        """The means and their 95% intervals."""
-        means = {name: self.mean(name) for name in RATES}
-        return means | {"pooled_win_rate": self.pooled_win_rate, "intervals": self.intervals}
-
-    def as_json(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         """What `sokoban evaluate --json` prints."""
-        hidden = ("outcomes", "pooled_wins", "pooled_accuracies")
-        levels = [
-            {key: value for key, value in vars(level).items() if key not in hidden}
-            for level in self.levels
-        ]
-        why = {"failures": self.failures, "blocked_share": self.blocked_share}
-        return {"model": self.label, **self.measures(), **why, "levels": levels}
+        more = {"env": self.env, "seen_levels": self.seen_levels, "random": self.random.measures()}
+        plain: dict[str, Any] = json.loads(json.dumps(self.as_json() | more))  # no tuples
+        return plain
+
+    def _parts(self) -> list[Part]:
+        results = [self] if self.levels is self.random.levels else [self, self.random]
+        why = [*_tables.failures([self]), *_tables.breakdown(results)]
+        return [self.title, *_tables.measures(results), *why]
 
 
-class Benchmark:
-    """Levels with their optimal rewards, found once however many models are measured.
+class _Solver(Section):
+    solver_seconds: float = Field(ge=0, allow_inf_nan=True)
+    diagnose: bool
+    jobs: Any
 
-    `solver_seconds` is the time for each level's, and again for each diagnosis. With 0 the solver
-    is never asked. It searches `jobs` levels at once.
-    """
+
+class Sitting:
+    """Policies that play the same levels on the same terms. All is checked before any work."""
 
     def __init__(
         self,
-        levels: LevelSource,
-        solver_seconds: float = 2.0,
-        on_progress: OnProgress = silence,
+        policies: Sequence[Policy],
+        maps: LevelSource,
+        terms: dict[str, Any],
         *,
-        jobs: int = 1,
+        env: str | Path | None,
+        trained_on: LevelSource | None,
+        encoding: str | None,
+        show: OnProgress,
     ) -> None:
-        check_jobs(jobs)
-        self._jobs = jobs
-        self.levels, self._seconds = unsolved_levels(read_levels(levels)), solver_seconds
-        self._packed = packed = pack(self.levels)
-        self._sizes = list(map(tuple, packed.shapes.tolist()))
-        self._boxes = np.add.reduceat(packed.cells & BOX != 0, packed.starts[:-1]).tolist()
-        self._best: list[tuple[int, int] | None] = [None] * len(self.levels)
-        if solver_seconds:
-            self._best = _best_lengths(self.levels, solver_seconds, on_progress, jobs)
-        self.optimal = list(map(_reward_of, self._best))
-        if solver_seconds and (unknown := self.optimal.count(None)):
-            logging.getLogger(__name__).warning(
-                "No optimal reward for %d of the levels, the first being %r: unsolvable, or not "
-                "solved in %g s. They count in the solve rate only.",
-                *(unknown, self.levels[self.optimal.index(None)].name, solver_seconds),
-            )
-
-    def evaluate(
-        self,
-        policy: _Model,
-        trial: Trial | None = None,
-        env: str = MIRROR,
-        on_progress: OnProgress = silence,
-        *,
-        diagnose: bool = True,
-    ) -> Evaluation:
-        """Play `policy` on every level. Without `diagnose`, only the detector finds deadlocks."""
-        policy, trial = load_model(policy), trial or Trial()
-        # A step of an outside policy may be dear, so it plays no extra episodes to fill the pool.
-        return self._evaluate(policy, trial, env, on_progress, diagnose, not policy._is_outside)
-
-    def _random_play(self, beside: Policy, trial: Trial) -> Callable[[OnProgress], Evaluation]:
-        """Random play on another policy's terms, yet to be played. Any backend would agree."""
-        random = RandomPolicy(beside.view)
-        random._form = Form(actions=beside._form.actions)
-        if beside._is_outside:  # over many levels, a few episodes of each are as exact
-            enough = math.ceil(_RANDOM_EPISODES / len(self.levels))
-            trial = trial.model_copy(update={"episodes": min(trial.episodes, enough)})
-        fills_pool = not beside._is_outside
-        return partial(self._evaluate, random, trial, MIRROR, asks_why=False, fills_pool=fills_pool)
-
-    def _evaluate(
-        self,
-        policy: Policy,
-        trial: Trial,
-        env: str,
-        on_progress: OnProgress,
-        asks_why: bool,
-        fills_pool: bool,
-    ) -> Evaluation:
-        chosen = policy.view_of(self.levels).as_settings()
-        chosen |= trial.model_dump(include={"max_steps", "mask", "end_on_deadlock"})
-        settings = validated(GameSettings, chosen, "Evaluation")
-        varies = policy.varies(trial.greedy)
-        quota = Quota(trial.episodes, POOLED_STEPS * fills_pool) if varies else Quota(1)
-        if isinstance(policy, RandomPolicy) and policy._form.actions == "moves" and not fills_pool:
-            outcomes, moves = wander(self.levels, settings, quota.episodes, trial.seed, on_progress)
-        else:
-            outcomes, moves = _play(
-                policy, self.levels, settings, quota, env, trial.seed, trial.greedy, on_progress
-            )
-        results, seconds = [], self._seconds if asks_why else 0.0
-
-        def judge(numbered: tuple[int, Episode]) -> LevelResult:
-            index, episode = numbered
-            played, why = outcomes[index], _SOLVED
-            if not played[0].solved:
-                why = diagnose(self.levels[index], episode, not varies, seconds)
-            return self._judge(index, played, quota.episodes, episode.trace, why)
-
-        episodes = enumerate(retraced(self._packed, moves))
-        for index, result in enumerate(in_order(judge, episodes, self._jobs if seconds else 1)):
-            if seconds:
-                on_progress(index / len(moves), f"finding why {policy.label} failed")
-            results.append(result)
-        return Evaluation(policy.label, results)
-
-    def _judge(
-        self, index: int, played: list[Outcome], episodes: int, trace: str, why: Diagnosis
-    ) -> LevelResult:
-        optimal, best = self.optimal[index], self._best[index]
-        # A fixed number of episodes: counting all that fitted in would favour the short ones.
-        outcomes = played[:episodes] if len(played) > episodes else played
-        wins, accuracies = _judged(outcomes, optimal)
-        pooled_wins, pooled_accuracies = _judged(_pooled(played), optimal)
-        return LevelResult(
-            name=self.levels[index].name,
-            size=self._sizes[index],
-            boxes=self._boxes[index],
-            optimal=optimal,
-            solve_rate=sum(map(_IS_SOLVED, outcomes)) / len(outcomes),
-            win_rate=fmean(wins) if wins else None,
-            accuracy=fmean(accuracies) if accuracies else None,
-            trace=trace,
-            outcomes=outcomes,
-            pooled_wins=sum(pooled_wins),
-            pooled_accuracies=pooled_accuracies,
-            failure=why.failure,
-            fatal_move=why.fatal_move,
-            rescue=why.rescue,
-            best_moves=best and best[0],
+        solver = {key: terms[key] for key in _Solver.model_fields}
+        self._solver, self._show = validated(_Solver, solver, "evaluate"), show
+        self.trial = validated(
+            Trial, {key: terms[key] for key in terms.keys() - solver}, "evaluate"
         )
+        validated(GameSettings, {"max_steps": self.trial.max_steps}, "evaluate")
+        self.env, self.maps = choose_env(env), str(maps) if is_named(maps) else ""
+        if self.env not in (MIRROR, EDITOR):
+            find_executable(self.env)
+        levels = read_levels(maps, encoding=encoding)
+        self._trained_on = (
+            None if trained_on is None else read_levels(trained_on, encoding=encoding)
+        )
+        for policy in policies:
+            policy.view_of(levels)
+            policy.check_terms(self.trial.greedy, self.trial.mask)
+        self.benchmark = Benchmark(levels, self._solver.solver_seconds, show, jobs=terms["jobs"])
+        self.by_pushes = all(policy.form.actions == "pushes" for policy in policies)
+
+    def play(self, policy: Policy, name: str) -> tuple[Evaluation, int | None]:
+        """Its results, and how many of the levels have a room that it trained on."""
+        if policy.wants_masks and self.trial.mask == "none" and policy.form.actions == "moves":
+            _log.warning("%s takes masks, which allow every move unless --mask is given.", name)
+        played = self.benchmark.evaluate(
+            policy, self.trial, self.env, self._show, diagnose=self._solver.diagnose
+        )
+        levels = self.benchmark.levels
+        if seen := seen_levels(policy.file, levels, self._trained_on):
+            message = "Not unseen: %d of these %d levels overlap the rooms that %s was trained on."
+            _log.warning(message, seen, len(levels), name)
+        return Evaluation(name, played.levels), seen
+
+    def random_play(self, beside: Policy) -> Evaluation | Callable[[OnProgress], Evaluation]:
+        """Beside a user's own policy, which a training loop may test often, it waits to be read."""
+        play = self.benchmark._random_play(beside, self.trial)
+        return play if beside.is_outside else play(self._show)
+
+    @property
+    def title(self) -> str:
+        mask = "no mask" if self.trial.mask == "none" else f"the {self.trial.mask} mask"
+        where = f"{counted(len(self.benchmark.levels), 'level')} on {describe_env(self.env)}"
+        terms = f"{'by pushes, ' * self.by_pushes}{mask}, {self.trial.max_steps} steps an episode"
+        return f"{self.maps and f'{self.maps}: '}{where}, {terms}."
 
 
-def _judged(outcomes: Iterable[Outcome], optimal: float | None) -> tuple[list[bool], list[float]]:
-    if optimal is None:
-        return [], []
-    rewards = [(default_reward(*outcome), outcome.solved, optimal) for outcome in outcomes]
-    return [is_win(*each) for each in rewards], [accuracy(*each) for each in rewards]
+@may_need_full_install()
+def evaluate(
+    model: ModelSource,
+    maps: LevelSource,
+    *,
+    env: str | Path | None = None,
+    seed: int = 0,
+    episodes: int = 20,
+    max_steps: int = 200,
+    greedy: bool = False,
+    mask: Literal["none", "blocked", "deadlock"] = "none",
+    solver_seconds: float = 2.0,
+    diagnose: bool = True,
+    jobs: int = 1,
+    trained_on: LevelSource | None = None,
+    report: str | Path | None = None,
+    view: Literal["board", "window"] | None = None,
+    size: int | str | tuple[int, int] | None = None,
+    stay: bool = False,
+    observation: Literal["planes", "rgb", "text"] | None = None,
+    actions: Literal["moves", "pushes"] | None = None,
+    tile: int | None = None,
+    symbols: Any = None,
+    encoding: str | None = None,
+    progress: bool = True,
+) -> Result:
+    """Measure a model on levels, beside random play, and find why it fails.
 
+    Args:
+        model: Whatever `load_model` takes or returns, such as a function from uint8 planes shaped
+            (boards, 4, height, width) to an action for each board. `module:name` runs that module.
+        maps: A path, a bundled name, board text, a `Level`, or any iterable of those.
+        env: `python`, `editor` or a player's path. By default the built player, if there is one.
+        episodes: For each level, if the model samples.
+        max_steps: Moves in an episode.
+        greedy: Take the best action, and never sample.
+        mask: Help both the model and random play, by ruling out moves.
+        solver_seconds: For each level's optimal reward, and again for its failure. 0 skips both.
+        diagnose: Have the solver find each fatal move, and the deadlocks that the detector misses.
+        jobs: Levels for the solver to search at once, each on a core.
+        trained_on: The model's training levels, in any form, to be warned if these share rooms.
+        report: An HTML file to write.
+        view: With `size` and `stay`, what a model sees if it does not say so itself.
+        observation: With `actions`, `tile` and `symbols`, the form that it plays, as for `make`.
+        encoding: That of the level files, if it is not UTF-8.
+        progress: Show a bar in a terminal or a notebook, if it takes a while.
+    """
+    terms: dict[str, Any] = {"episodes": episodes, "max_steps": max_steps, "seed": seed}
+    terms |= {
+        "greedy": greedy,
+        "mask": mask,
+        "solver_seconds": solver_seconds,
+        "diagnose": diagnose,
+        "jobs": jobs,
+    }
+    if report is not None:
+        from sokoban_agents.report.from_evaluation import checked_page, write_evaluation
 
-def _pooled(outcomes: list[Outcome]) -> Iterable[Outcome]:
-    """Episodes until one ends at or past the step budget. Too few are repeated."""
-    steps = 0
-    for outcome in itertools.cycle(outcomes):
-        yield outcome
-        steps += outcome.steps
-        if steps >= POOLED_STEPS:
-            return
+        report = checked_page(report)
+    with collected_notes() as notes, bar("Evaluating:", progress) as show:
+        form: dict[str, Any] = {"observation": observation, "actions": actions, "tile": tile}
+        policy = load_model(model, view, size=size, stay=stay, symbols=symbols, **form)
+        sitting = Sitting(
+            [policy], maps, terms, env=env, trained_on=trained_on, encoding=encoding, show=show
+        )
+        played, seen = sitting.play(policy, policy.label)
+        is_random = isinstance(policy, RandomPolicy) and not policy.file
+        random = played if is_random else sitting.random_play(policy)
+        result = Result(
+            played.label, played.levels, random, seen, sitting.env, sitting.title, notes
+        )
+        if report is not None:
+            facts = sitting.maps, sitting.benchmark.levels, sitting.trial, sitting.env
+            write_evaluation(report, policy, result, result.random, seen, *facts)
+    return result

@@ -27,7 +27,7 @@ def interval(rates: ArrayLike) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _paired_interval(differences: ArrayLike) -> tuple[float, float]:
+def paired_interval(differences: ArrayLike) -> tuple[float, float]:
     """An interval for the mean of two models' differences in a rate, level by level.
 
     It is the normal one, after adding a level won by each model. Without those two, a few levels

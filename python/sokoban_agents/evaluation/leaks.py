@@ -5,10 +5,12 @@ from pathlib import Path
 from sokoban_agents.config import read_yaml
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.levels import read_levels
-from sokoban_agents.levels._sources import LevelSource
-from sokoban_agents.models._stock_runs import PLAYERS_OWN_MAPS, maps_in, on_a_player
-from sokoban_agents.models.loading import CONFIG_FILE, run_of
-from sokoban_agents.training.rooms import ROOMS_FILE, read_rooms, room_ids
+from sokoban_agents.levels.sources import LevelSource
+from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.models.loading import run_of
+from sokoban_agents.runs import CONFIG_FILE
+from sokoban_agents.runs.mlagents import PLAYERS_OWN_MAPS, maps_in, on_a_player
+from sokoban_agents.runs.provenance import ROOMS_FILE, read_rooms
 
 
 def seen_levels(

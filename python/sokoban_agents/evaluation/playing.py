@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sokoban_agents._progress import OnProgress, silence
 from sokoban_agents.arrays import Ints
-from sokoban_agents.evaluation._driver import Driver, driving, moves_in
+from sokoban_agents.evaluation.driver import Driver, driving, moves_in
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.levels import Level, read_levels
-from sokoban_agents.levels._sources import LevelSource
-from sokoban_agents.models.loading import _Model, load_model
+from sokoban_agents.levels.sources import LevelSource
+from sokoban_agents.models.loading import ModelSource, load_model
 from sokoban_agents.models.policy import Policy
+from sokoban_agents.progress import OnProgress, silence
 from sokoban_agents.unity.players import EDITOR
 
 _MOST_BOARDS = 4096
@@ -48,7 +48,7 @@ class Quota(NamedTuple):
 
 
 def play_levels(
-    policy: _Model,
+    policy: ModelSource,
     levels: LevelSource,
     settings: GameSettings,
     quota: Quota,
@@ -60,11 +60,11 @@ def play_levels(
 ) -> list[Played]:
     """Play each level up to `quota`. The same seed gives the same play on any player."""
     policy, levels = load_model(policy), read_levels(levels)
-    played = _play(policy, levels, settings, quota, env, seed, greedy, on_progress)
+    played = play_quota(policy, levels, settings, quota, env, seed, greedy, on_progress)
     return [Played(outcomes, list(moves)) for outcomes, moves in zip(*played, strict=True)]
 
 
-def _play(
+def play_quota(
     policy: Policy,
     levels: Sequence[Level],
     settings: GameSettings,
@@ -78,7 +78,7 @@ def _play(
     most, numbers, pace = _MOST_BOARDS, _MOST_NUMBERS, 0.0
     if env == EDITOR:  # few and slow enough to follow
         most, numbers, pace = _EDITOR_BOARDS, _EDITOR_NUMBERS, _EDITOR_PACE
-    inputs = settings.view_for(levels).inputs * max(1, policy._form.tile**2 // _PIXELS_A_NUMBER)
+    inputs = settings.view_for(levels).inputs * max(1, policy.form.tile**2 // _PIXELS_A_NUMBER)
     room = max(1, min(most, numbers // inputs))
     at_once = min(len(levels), room)
     boards = at_once * min(quota.episodes, room // at_once)  # spare ones share a level's episodes
@@ -132,12 +132,12 @@ def _play_batch(
             playing, is_first_episode = np.count_nonzero(busy), not episodes[:count].all()
             driver.ask_only(busy)
 
-    outcomes = _by_level(np.hstack(ends), level_of, count)
+    outcomes = by_level(np.hstack(ends), level_of, count)
     firsts = zip(moves_in(history), outcomes, strict=True)
     return outcomes, [moves[: played[0].steps] for moves, played in firsts]
 
 
-def _by_level(ends: Ints, level_of: Ints, count: int) -> list[list[Outcome]]:
+def by_level(ends: Ints, level_of: Ints, count: int) -> list[list[Outcome]]:
     """Each level's outcomes, board by board and in the order that they ended."""
     levels = level_of[ends[0]]
     *counts, solved = ends[1:, np.lexsort((ends[0], levels))]

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from sokoban_agents.config import validated
-from sokoban_agents.envs.choosing import MIRROR
-from sokoban_agents.evaluation._driver import driving, moves_in
-from sokoban_agents.evaluation._failures import Diagnosis, diagnose, retraced
-from sokoban_agents.evaluation.playing import Quota, _play
+from sokoban_agents.envs.game import MIRROR
+from sokoban_agents.evaluation.driver import driving, moves_in
+from sokoban_agents.evaluation.failures import Diagnosis, diagnose, retraced
+from sokoban_agents.evaluation.playing import Quota, play_quota
 from sokoban_agents.game.measures import unsolved_levels
 from sokoban_agents.game.settings import ACTION_LETTERS, GameSettings
 from sokoban_agents.game.traces import trace_of
 from sokoban_agents.levels import Level, pack, read_levels
-from sokoban_agents.levels._sources import LevelSource
-from sokoban_agents.models.loading import _Model, load_model
+from sokoban_agents.levels.sources import LevelSource
+from sokoban_agents.models.loading import ModelSource, load_model
 from sokoban_agents.models.policy import Policy
 from sokoban_agents.unity.players import EDITOR
 
@@ -26,7 +26,7 @@ _SOLVER_SECONDS = 2.0
 
 
 def watch_levels(
-    policy: _Model,
+    policy: ModelSource,
     levels: LevelSource,
     *,
     env: str,
@@ -39,7 +39,7 @@ def watch_levels(
     """Each level, its trace, and how it ended. A lost or looping episode is not drawn out."""
     policy, levels = load_model(policy), unsolved_levels(read_levels(levels))
     settings = _settings(policy, levels, max_steps, mask)
-    must_repeat = not (policy.varies(greedy) or policy._remembers)
+    must_repeat = not (policy.varies(greedy) or policy.remembers)
     # A window can show the same picture all along a corridor; a whole board cannot.
     patience = _VISITS_OF_A_LOOP * (1 if policy.view.kind == "board" else 10)
     backend: dict[str, Any] = {"env": env, "batch": False, "pace": pace if env == EDITOR else 0.0}
@@ -60,7 +60,7 @@ def watch_levels(
             yield level, trace_of(level, moves_in(turns)[0]), ending
 
 
-def _lost_levels(
+def lost_levels(
     policy: Policy,
     levels: list[Level],
     *,
@@ -74,14 +74,14 @@ def _lost_levels(
     levels, env = unsolved_levels(levels), MIRROR if env == EDITOR else env
     settings, start = _settings(policy, levels, max_steps, mask), 0
     while some := levels[start : (start := 2 * start + _FIRST_SEARCH)]:
-        outcomes, moves = _play(policy, some, settings, Quota(1), env, seed, greedy)
+        outcomes, moves = play_quota(policy, some, settings, Quota(1), env, seed, greedy)
         for level, played, episode in zip(some, outcomes, retraced(pack(some), moves), strict=True):
             if not played[0].solved:
                 why = diagnose(level, episode, not policy.varies(greedy), _SOLVER_SECONDS)
                 yield level, episode.trace, why
 
 
-def _show_in_editor(episodes: list[tuple[Level, str]], pace: float) -> Iterator[None]:
+def show_in_editor(episodes: list[tuple[Level, str]], pace: float) -> Iterator[None]:
     """Make each trace's moves there, and yield after each."""
     moves = iter([ACTION_LETTERS.index(move) for _, trace in episodes for move in trace.lower()])
     script, levels = load_model(lambda _: [next(moves)], stay=True), [one for one, _ in episodes]

@@ -6,7 +6,7 @@ Boards are flat arrays of `levels` flags, `width` squares to a row, with wall al
 import numpy as np
 
 from sokoban_agents.arrays import Bytes, Ints
-from sokoban_agents.compiled import kernel, lean_kernel
+from sokoban_agents.jit import kernel, lean_kernel
 from sokoban_agents.levels import BOX, GOAL, WALL
 
 DEAD = 16

@@ -58,5 +58,5 @@ def _copy_bits(_typing: Any, squares: Any, start: Any, bits: Any, at: Any, bit: 
     return types.void(squares, types.intp, bits, types.intp, types.int64), generate
 
 
-_copy_32_bits = intrinsic(_copy_bits)
+copy_32_bits = intrinsic(_copy_bits)
 """`(squares, start, bits, at, bit)` sets `bits[at : at + 32]` to that bit of 32 squares."""

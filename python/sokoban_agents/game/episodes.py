@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from sokoban_agents.compiled import lean_kernel
 from sokoban_agents.game.deadlocks import box_is_deadlocked
 from sokoban_agents.game.randomness import draw_below
 from sokoban_agents.game.rules import BLOCKED, PUSHED, WALKED, step_of, try_move
 from sokoban_agents.game.settings import REWARD_TERMS, STAY
 from sokoban_agents.game.state import UNPINNED, Game
+from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import GOAL, PLAYER, WALL
 
 RUNNING, SOLVED, DEADLOCKED, OUT_OF_STEPS = range(4)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from sokoban_agents.arrays import Bools, Bytes
-from sokoban_agents.compiled import lean_kernel
 from sokoban_agents.game.deadlocks import push_deadlocks
-from sokoban_agents.game.eight_squares import _copy_32_bits, read_eight, write_eight
+from sokoban_agents.game.eight_squares import copy_32_bits, read_eight, write_eight
 from sokoban_agents.game.rules import BLOCKED, PUSHED, outcome_of, step_of
 from sokoban_agents.game.settings import MASKS, PLANES, STAY
 from sokoban_agents.game.state import Game
+from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import WALL
 
 _NO_MASK, _DEADLOCK_MASK = MASKS.index("none"), MASKS.index("deadlock")
@@ -23,7 +23,7 @@ def observe(game: Game, index: int, planes: Bytes) -> None:
     if not rules.window:
         for start in range(0, area - 31, 32):
             for plane in range(PLANES):
-                _copy_32_bits(cells, start, planes, plane * area + start, plane)
+                copy_32_bits(cells, start, planes, plane * area + start, plane)
         for part in range(area // 32 * 4, (area + 7) // 8):
             start = min(8 * part, area - 8)  # the last eight may overlap those before
             eight = read_eight(cells, start)

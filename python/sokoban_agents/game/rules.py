@@ -1,7 +1,7 @@
 """Moving and pushing, on a flat array of `levels` flags with `width` squares to a row."""
 
 from sokoban_agents.arrays import Bytes
-from sokoban_agents.compiled import lean_kernel
+from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import BOX, PLAYER, WALL
 
 BLOCKED, WALKED, PUSHED = range(3)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sokoban_agents.arrays import Bytes, Ints, Records
-from sokoban_agents.compiled import lean_kernel
 from sokoban_agents.game.deadlocks import _mark_dead_squares, is_deadlocked
 from sokoban_agents.game.settings import MASKS, REWARD_TERMS, GameSettings
+from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import BOX, GOAL, WALL, Level, pack
 
 UNPINNED = -1
@@ -86,12 +86,12 @@ def new_game(levels: Sequence[Level], settings: GameSettings, boards: int) -> Ga
         group=np.zeros(height * width, np.int32),
     )
     game.boards["pin"] = UNPINNED
-    _survey_levels(game)
+    survey_levels(game)
     return game
 
 
 @lean_kernel
-def _survey_levels(game: Game) -> None:
+def survey_levels(game: Game) -> None:
     for level in game.levels:
         end = level.start + level.height * level.width
         cells = game.level_cells[level.start : end]

@@ -1,24 +1,24 @@
 """New levels: a random room, played backwards, with the solver as judge of its length."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
 
-from sokoban_agents._progress import OnProgress, silence
 from sokoban_agents.arrays import Bytes, Ints, Records
-from sokoban_agents.compiled import kernel
-from sokoban_agents.config import validated
+from sokoban_agents.config import did_you_mean, validated
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.randomness import DICE, draw_below, seed_boards
-from sokoban_agents.generator._request import Numbers, Ranges, ranges_of, rooms_in
 from sokoban_agents.generator.lengthening import lengthen
+from sokoban_agents.generator.request import Numbers, Ranges, ranges_of, rooms_in
 from sokoban_agents.generator.rooms import carve_room
 from sokoban_agents.generator.scrambling import place_goals, scramble
+from sokoban_agents.jit import kernel
 from sokoban_agents.levels import Level
-from sokoban_agents.levels._sources import LevelSource
+from sokoban_agents.levels.sources import LevelSource
 from sokoban_agents.levels.symmetry import EVERYTHING, ROOM, grid_key
+from sokoban_agents.progress import bar
 from sokoban_agents.solver import search
 from sokoban_agents.solver.positions import (
     COST,
@@ -42,34 +42,39 @@ _LONG = 32  # moves, from which random play alone is too slow
 
 
 def generate_levels(
-    count: int,
+    count: int = 100,
     *,
-    size: Span,
-    boxes: Span,
+    size: Span = 7,
+    boxes: Span = 2,
     columns: Span | None = None,
     min_moves: int = 1,
     max_moves: int | None = None,
     seed: int = 0,
     exclude: LevelSource | Iterable[bytes] = (),
     distinct: Literal["levels", "rooms"] | None = "levels",
-    on_progress: OnProgress = silence,
+    progress: bool = True,
 ) -> list[Level]:
-    """`count` solvable levels whose fewest moves lie from `min_moves` to `max_moves`.
+    """Make solvable levels. The same arguments give the same levels.
 
-    `size` counts rows with the outer wall; boards are square unless `columns` is given. No level
-    has a room of `exclude`, which holds levels or their `room_key`s. No two levels, or no two
-    rooms, are alike up to symmetry, unless `distinct` is None.
-    A request that stops giving new levels raises SokobanError.
+    Args:
+        size: With the outer wall: `7`, `"7x9"` for rows by columns, or a range: `"5-10"` or
+            `(5, 10)`. Boards are square unless it, or `columns`, gives their width.
+        boxes: A number or a range.
+        min_moves: No solution is shorter.
+        max_moves: The best solution is no longer.
+        exclude: Levels, in any form, none of whose rooms is used.
+        distinct: What may not come twice, up to rotation and mirroring.
+        progress: Show a bar in a terminal or a notebook, if it takes a while.
     """
     given = {"count": count, "min_moves": min_moves, "max_moves": max_moves, "seed": seed}
     numbers = validated(Numbers, given | {"distinct": distinct}, "generate_levels")
     proposals = _Proposals(ranges_of(size, columns, boxes, numbers), numbers.seed)
     levels, count = [], numbers.count
-    for number, grid in enumerate(
-        islice(_new_grids(proposals, rooms_in(exclude), distinct), count), 1
-    ):
-        levels.append(Level.from_grid(grid, str(number)))
-        on_progress(number / count, "")
+    grids = islice(_new_grids(proposals, rooms_in(exclude), distinct), count)
+    with bar("Generating levels.", progress) as show:
+        for number, grid in enumerate(grids, 1):
+            levels.append(Level.from_grid(grid, str(number)))
+            show(number / count, "")
     if len(levels) < count:
         raise SokobanError(
             f"The generator found only {len(levels):,} of {count:,} such levels. Ask for fewer, "
@@ -190,3 +195,42 @@ def _attempt(
         if effort > patience:
             break
     return False, effort
+
+
+_DEFAULTS = {
+    "size": 7,
+    "boxes": 2,
+    "columns": None,
+    "min_moves": 1,
+    "max_moves": None,
+    "exclude": (),
+}
+
+
+class Endless:
+    """`settings` are the keywords of `generate_levels` that describe a level."""
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        for key in settings:
+            if key not in _DEFAULTS:
+                hint = "Give it to reset." if key == "seed" else did_you_mean(str(key), _DEFAULTS)
+                raise SokobanError(f"maps: the generator's settings have no {key!r}. {hint}")
+        given: dict[str, Any] = _DEFAULTS | dict(settings)
+        moves = {key: given[key] for key in ("min_moves", "max_moves")}
+        numbers = validated(Numbers, moves | {"count": 1, "seed": 0, "distinct": None}, "maps")
+        ranges = ranges_of(given["size"], given["columns"], given["boxes"], numbers)
+        self.largest = ranges.rows[1], (ranges.columns or ranges.rows)[1]
+        self._exclude = rooms_in(given["exclude"])
+        self._proposals = _Proposals(ranges, 0)
+
+    def grid_from(self, generator: int) -> tuple[Bytes, int]:
+        """The level that a state of SplitMix64 gives, and the state after it."""
+        dice = self._proposals.dice["generator"]
+        dice[0] = generator
+        grid = next(_new_grids(self._proposals, self._exclude, None), None)
+        if grid is None:
+            raise SokobanError(
+                "The generator finds no such level outside the excluded rooms. Ask for a larger "
+                "size, fewer boxes or a wider range of moves."
+            )
+        return grid, int(dice[0])

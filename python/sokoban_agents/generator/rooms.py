@@ -3,9 +3,9 @@
 from typing import Any
 
 from sokoban_agents.arrays import Bytes, Ints
-from sokoban_agents.compiled import lean_kernel
 from sokoban_agents.game.randomness import draw_below
 from sokoban_agents.game.rules import step_of
+from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import WALL
 
 

@@ -6,8 +6,8 @@ Every pull can be undone by a push, so the result is solvable in at most the mov
 from typing import Any
 
 from sokoban_agents.arrays import Bytes, Ints
-from sokoban_agents.compiled import lean_kernel
 from sokoban_agents.game.randomness import draw_below
+from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL
 from sokoban_agents.solver.distances import forget_walks, measure_pushes, measure_walks
 from sokoban_agents.solver.search import Room

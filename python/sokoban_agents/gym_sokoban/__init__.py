@@ -11,10 +11,10 @@ from typing import Any
 
 import gymnasium
 
-from sokoban_agents._after_import import after_import
 from sokoban_agents.config import did_you_mean
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.gym_sokoban import envs
+from sokoban_agents.imports import after_import
 
 __all__ = ["envs", "make"]
 

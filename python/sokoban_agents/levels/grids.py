@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sokoban_agents.arrays import Bytes, Ints
-from sokoban_agents.compiled import lean_kernel
 from sokoban_agents.errors import SokobanError
+from sokoban_agents.jit import lean_kernel
 
 WALL = 1
 GOAL = 2
@@ -87,7 +87,7 @@ def grids_of(boards: Sequence[str]) -> tuple[PackedLevels, list[Fault]]:
     return packed, [Fault(i, int(verdicts[i, 1]), _CAUSES[verdicts[i, 0]]) for i in faulty]
 
 
-def _check_enclosed(grid: Bytes) -> None:
+def check_enclosed(grid: Bytes) -> None:
     """Refuse a grid on which compiled code could walk out of bounds. `Level.grid` always passes."""
     if not (
         isinstance(grid, np.ndarray)

@@ -1,12 +1,12 @@
 """One level, and many packed together for compiled code."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from sokoban_agents._display import picture_of
 from sokoban_agents.arrays import Bytes
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.levels.grids import BOX, PackedLevels, board_of, grids_of
@@ -28,7 +28,14 @@ class Level:
 
     def _repr_png_(self) -> bytes:
         """A notebook shows a level as a picture."""
-        return picture_of(self.grid)
+        from PIL import Image
+
+        from sokoban_agents.render.boards import picture
+
+        content = io.BytesIO()
+        tile = max(4, min(32, 800 // max(self.shape)))
+        Image.fromarray(picture(self.grid, tile)).save(content, "PNG")
+        return content.getvalue()
 
     @classmethod
     def from_grid(cls, grid: Bytes, name: str) -> "Level":

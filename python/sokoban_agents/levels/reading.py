@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.levels._files import LevelText, check_encoding, drafts_in, texts_in
-from sokoban_agents.levels._sources import LevelSource, each_in, is_board_text
+from sokoban_agents.files import find_maps
 from sokoban_agents.levels.drafts import FormError, plain_board
+from sokoban_agents.levels.files import LevelText, check_encoding, drafts_in, texts_in
 from sokoban_agents.levels.grids import grids_of
 from sokoban_agents.levels.level import Level, pack
 from sokoban_agents.levels.run_lengths import Expander
 from sokoban_agents.levels.saved_moves import take_solutions
-from sokoban_agents.paths import find_maps
+from sokoban_agents.levels.sources import LevelSource, each_in, is_board_text
 
 MAX_LEVELS = 2_000_000
 MAX_FILE_BYTES = 500_000_000
@@ -85,7 +85,7 @@ def read_collection(source: LevelSource, *, encoding: str | None = None) -> Coll
     return collection
 
 
-def _read_as_version_1(maps: str) -> list[Level]:
+def read_as_version_1(maps: str) -> list[Level]:
     """As the runs of the first release read their maps, and so as they number their levels."""
     path, collection = find_maps(maps), Collection()
     _read_all(path, texts_in(path, None, as_version_1=True), collection)

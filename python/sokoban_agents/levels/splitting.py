@@ -8,11 +8,11 @@ from numbers import Integral
 from typing import NamedTuple
 
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.levels._sources import LevelSource
 from sokoban_agents.levels.level import Level
 from sokoban_agents.levels.reading import read_levels
-from sokoban_agents.levels.symmetry import EVERYTHING, ROOM, _keys
-from sokoban_agents.words import counted
+from sokoban_agents.levels.sources import LevelSource
+from sokoban_agents.levels.symmetry import EVERYTHING, ROOM, keys_up_to_symmetry
+from sokoban_agents.text import counted
 
 __all__ = ["Overlap", "Split", "count_overlap", "split_levels"]
 
@@ -44,7 +44,7 @@ def split_levels(
         raise SokobanError(f"A seed is a whole number, not {seed!r:.60}.")
     levels = read_levels(maps)
     by_room = defaultdict(list)
-    for index, key in enumerate(_keys(levels, ROOM)):
+    for index, key in enumerate(keys_up_to_symmetry(levels, ROOM)):
         by_room[key].append(index)
     rooms = [by_room[key] for key in sorted(by_room)]  # so that the files' order does not matter
     random.Random(int(seed)).shuffle(rooms)
@@ -69,8 +69,8 @@ def count_overlap(first: LevelSource, second: LevelSource) -> Overlap:
     known, asked = read_levels(first), read_levels(second)
 
     def shared(flags: int) -> int:
-        keys = set(_keys(known, flags))
-        return sum(key in keys for key in _keys(asked, flags))
+        keys = set(keys_up_to_symmetry(known, flags))
+        return sum(key in keys for key in keys_up_to_symmetry(asked, flags))
 
     return Overlap(shared(EVERYTHING), shared(ROOM))
 

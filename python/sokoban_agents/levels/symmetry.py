@@ -1,5 +1,6 @@
 """The eight orientations, and keys that are the same in all of them."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sokoban_agents.arrays import Bytes
-from sokoban_agents.compiled import kernel
+from sokoban_agents.jit import kernel
 from sokoban_agents.levels.grids import BOX, GOAL, PLAYER, WALL
 from sokoban_agents.levels.level import Level, pack
 
@@ -37,7 +38,7 @@ def level_key(level: Level) -> bytes:
     return grid_key(level.grid, EVERYTHING)
 
 
-def _keys(levels: Sequence[Level], flags: int) -> Iterator[bytes]:
+def keys_up_to_symmetry(levels: Sequence[Level], flags: int) -> Iterator[bytes]:
     packed = pack(levels)
     return (grid_key(packed.grid(index), flags) for index in range(len(levels)))
 
@@ -70,3 +71,10 @@ def _least_orientation(grid: Bytes) -> Bytes:
         if k == 0 or turned[index] < least[index]:
             least, turned = turned, least
     return least
+
+
+def room_ids(levels: Sequence[Level]) -> list[str]:
+    """A short digest of each level's room."""
+    return [
+        hashlib.blake2b(key, digest_size=8).hexdigest() for key in keys_up_to_symmetry(levels, ROOM)
+    ]

@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 
-from sokoban_agents.files import check_free, write_whole
-from sokoban_agents.levels._sources import LevelSource, each_in
+from sokoban_agents.files import check_free, given_path, write_whole
 from sokoban_agents.levels.level import Level
 from sokoban_agents.levels.reading import read_levels
-from sokoban_agents.paths import given_path
+from sokoban_agents.levels.sources import LevelSource, each_in
 
 
 def plain_text(levels: Iterable[Level], header: str = "") -> str:

@@ -6,33 +6,29 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeGuard
 
-from sokoban_agents._slim import may_need_full_install
 from sokoban_agents.config import read_yaml, validated
 from sokoban_agents.errors import SokobanError
+from sokoban_agents.files import BUNDLE, given_path
 from sokoban_agents.game.settings import GameSettings
-from sokoban_agents.models._forms import Form, Given
-from sokoban_agents.models._outside import Function, FunctionPolicy, PredictPolicy, Predicts
-from sokoban_agents.models._stock_runs import stock_agent, view_in
-from sokoban_agents.models._users_code import imported, names_code
-from sokoban_agents.models.policy import _OWN_WEIGHTS, Policy
-from sokoban_agents.models.random_policy import RANDOM, RandomPolicy
-from sokoban_agents.models.table import TablePolicy
-from sokoban_agents.paths import BUNDLE, given_path
-from sokoban_agents.plain import load_plain
-from sokoban_agents.unity._arguments import values_in
+from sokoban_agents.imports import imported, may_need_full_install, names_code
+from sokoban_agents.models.forms import Form, Given
+from sokoban_agents.models.outside import Function, FunctionPolicy, PredictPolicy, Predicts
+from sokoban_agents.models.policy import OWN_WEIGHTS, Policy
+from sokoban_agents.models.table import RANDOM, RandomPolicy, TablePolicy
+from sokoban_agents.runs import CONFIG_FILE, MODEL_STEM, MODEL_SUFFIXES
+from sokoban_agents.runs.mlagents import stock_agent, view_in
+from sokoban_agents.serialize import load_plain
+from sokoban_agents.unity.players import values_in
 
-CONFIG_FILE = "configuration.yaml"
-MODEL_STEM = "Sokoban"
-MODEL_SUFFIXES = (".pkl", ".pt", ".onnx")
 DEFAULT = "default"
 _BUNDLED = (DEFAULT, "rewards")
 
-_Model = str | os.PathLike[str] | Policy | Function | Predicts
+ModelSource = str | os.PathLike[str] | Policy | Function | Predicts
 
 
 @may_need_full_install()
 def load_model(
-    model: _Model,
+    model: ModelSource,
     view: str | Mapping[str, Any] | None = None,
     *,
     size: int | str | tuple[int, int] | None = None,
@@ -66,13 +62,13 @@ def load_model(
         validated(GameSettings, said, "The model's view"), validated(Form, form, "The model's form")
     )
     policy = _policy_for(model, given)
-    name = str(model_file(model)) if policy._file and _is_path(model) else policy.label
-    policy._form.check(policy.view)
+    name = str(model_file(model)) if policy.file and _is_path(model) else policy.label
+    policy.form.check(policy.view)
     for key in given.form.model_fields_set:
-        if getattr(given.form, key) != (its := getattr(policy._form, key)):
+        if getattr(given.form, key) != (its := getattr(policy.form, key)):
             raise SokobanError(f"{name} has {key}={its!r}, which --{key} cannot change.")
     for key in sorted(given.game.model_fields_set, key="size".__eq__):
-        if key == "size" and policy.any_size and policy._is_outside and given.game.size:
+        if key == "size" and policy.any_size and policy.is_outside and given.game.size:
             policy = policy.resized(*given.game.size)
             policy.any_size = False
         elif getattr(given.game, key) != policy.view.as_settings().get(key):
@@ -89,11 +85,11 @@ def _is_path(model: object) -> TypeGuard[str | Path]:
 def _policy_for(model: Any, given: Given) -> Policy:
     if isinstance(model, str) and model == RANDOM:
         random = RandomPolicy(given.view(usual_side=5))
-        random._form = given.form
+        random.form = given.form
         return random
     if _is_path(model):
         policy = _open(path := model_file(model), given)
-        policy._file = path.absolute()
+        policy.file = path.absolute()
         return policy
     name = getattr(model, "__name__", type(model).__name__).strip("<>")
     if isinstance(model, str):
@@ -105,7 +101,7 @@ def _policy_for(model: Any, given: Given) -> Policy:
     if callable(getattr(model, "predict", None)):
         return PredictPolicy(model, name, given)
     if (torch := sys.modules.get("torch")) and isinstance(model, torch.nn.Module):
-        from sokoban_agents.models._torch_modules import ModulePolicy
+        from sokoban_agents.models.torch_modules import ModulePolicy
 
         return ModulePolicy(model, name, given)
     if callable(model):
@@ -116,7 +112,7 @@ def _policy_for(model: Any, given: Given) -> Policy:
     )
 
 
-def _is_bundled(model: object) -> bool:
+def is_bundled(model: object) -> bool:
     """A run of the user's that is called `rewards` keeps its name, which it had first."""
     is_run = any(os.path.isfile(f"{model}/{MODEL_STEM}{suffix}") for suffix in MODEL_SUFFIXES)  # noqa: PTH113
     return model == DEFAULT or (model in _BUNDLED and not is_run)
@@ -124,7 +120,7 @@ def _is_bundled(model: object) -> bool:
 
 def model_file(model: str | Path) -> Path:
     """The file that `model` stands for. A run's own format comes before its ONNX export."""
-    path = BUNDLE / "models" / f"{model}.pt" if _is_bundled(model) else given_path(model)
+    path = BUNDLE / "models" / f"{model}.pt" if is_bundled(model) else given_path(model)
     if path.is_dir():
         for suffix in MODEL_SUFFIXES:
             if (path / (MODEL_STEM + suffix)).is_file():
@@ -166,18 +162,18 @@ def _open(path: Path, given: Given) -> Policy:
     if suffix == ".pkl":
         stored = load_plain(path)
         if isinstance(stored, dict) and "backward" in stored:
-            from sokoban_agents.models._solver_guide import SolverGuide
+            from sokoban_agents.models.guides import SolverGuide
 
             return SolverGuide.from_stored(stored, path)
         table = TablePolicy._from_stored(stored, path)
-        return RandomPolicy(table.view) if table.card.agent == RANDOM else table
+        return RandomPolicy(table.view) if table.metadata.agent == RANDOM else table
     if suffix == ".pt":
         from sokoban_agents.models.network_policy import NetworkPolicy
 
         return NetworkPolicy.load(path)
     if suffix == ".onnx":
-        from sokoban_agents.models._plain_onnx import PlainOnnxPolicy, is_plain
         from sokoban_agents.models.onnx_policy import OnnxPolicy
+        from sokoban_agents.models.plain_onnx import PlainOnnxPolicy, is_plain
 
         if is_plain(path):
             return PlainOnnxPolicy(path, given)
@@ -193,4 +189,4 @@ def _open(path: Path, given: Given) -> Policy:
         )
     if suffix == ".py":
         raise SokobanError(f"Say what in {path} is to play, as in {path}:policy. That runs it.")
-    raise SokobanError(f"{path} is not a model. Those end in .onnx, .pkl or .pt. {_OWN_WEIGHTS}")
+    raise SokobanError(f"{path} is not a model. Those end in .onnx, .pkl or .pt. {OWN_WEIGHTS}")

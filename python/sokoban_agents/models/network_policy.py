@@ -16,10 +16,10 @@ from sokoban_agents.arrays import Bytes, Floats
 from sokoban_agents.config import validated
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import write_whole
-from sokoban_agents.models.networks import NetworkSettings, build_network
-from sokoban_agents.models.orientations import orientations
-from sokoban_agents.models.policy import _OWN_WEIGHTS, Card, Policy
-from sokoban_agents.models.symmetric_network import SymmetricNetwork
+from sokoban_agents.models.policy import OWN_WEIGHTS, Metadata, Policy
+from sokoban_agents.networks.move_network import NetworkSettings, build_network
+from sokoban_agents.networks.orientations import orientations
+from sokoban_agents.networks.symmetric_network import SymmetricNetwork
 
 TIE_MARGIN = 1e-4
 """Taken off each later action's score in a symmetric model. A symmetric position has equally good
@@ -37,17 +37,17 @@ class NetworkPolicy(Policy):
 
     def __init__(
         self,
-        card: Card,
+        metadata: Metadata,
         network: nn.Module,
         architecture: NetworkSettings | None = None,
         averaged: bool = False,
     ) -> None:
-        super().__init__(card)
+        super().__init__(metadata)
         self.network = copy.deepcopy(network).cpu().float().eval().requires_grad_(False)
         self.architecture = architecture
         self.averaged = averaged
         convolutional = architecture is not None and architecture.convolutional
-        self.any_size = convolutional and card.view.kind == "board"
+        self.any_size = convolutional and metadata.view.kind == "board"
         self._symmetric = averaged or isinstance(network, SymmetricNetwork)
 
     def scores(self, observations: Bytes) -> Floats:
@@ -59,7 +59,7 @@ class NetworkPolicy(Policy):
     def to_onnx(self) -> bytes:
         import onnx
 
-        from sokoban_agents.models.onnx_export import OBSERVATIONS, OPSET, SCORES, with_actions
+        from sokoban_agents.models.export import OBSERVATIONS, OPSET, SCORES, with_actions
 
         content = io.BytesIO()
         with warnings.catch_warnings():
@@ -75,7 +75,7 @@ class NetworkPolicy(Policy):
                 opset_version=OPSET,
                 dynamo=False,
             )
-        return with_actions(onnx.load_model_from_string(content.getvalue()).graph, self.card)
+        return with_actions(onnx.load_model_from_string(content.getvalue()).graph, self.metadata)
 
     def _player(self, shape: tuple[int, ...]) -> nn.Module:
         margins = torch.arange(self.view.actions) * TIE_MARGIN * self._symmetric
@@ -84,7 +84,7 @@ class NetworkPolicy(Policy):
     def save(self, stem: Path) -> None:
         if self.architecture is None:
             return
-        stored = self.card.stored() | {
+        stored = self.metadata.stored() | {
             "network": self.architecture.model_dump(),
             "averaged": self.averaged,
             "weights": dict(self.network.state_dict()),
@@ -96,15 +96,15 @@ class NetworkPolicy(Policy):
     @staticmethod
     def load(path: Path) -> "NetworkPolicy":
         stored = _load_weights_only(path)
-        card = Card.from_stored(stored, path)
+        metadata = Metadata.from_stored(stored, path)
         architecture = validated(NetworkSettings, stored.get("network"), str(path))
         with torch.device("meta"):  # takes no memory until the file proves to have the weights
-            network = build_network(architecture, card.view)
+            network = build_network(architecture, metadata.view)
         try:
             network.load_state_dict(stored["weights"], assign=True)
         except (RuntimeError, KeyError, TypeError, AttributeError):
             raise SokobanError(f"{path} is damaged: its weights have the wrong shape.") from None
-        return NetworkPolicy(card, network, architecture, bool(stored.get("averaged")))
+        return NetworkPolicy(metadata, network, architecture, bool(stored.get("averaged")))
 
 
 class _FlatPlayer(nn.Module):
@@ -144,6 +144,6 @@ def _load_weights_only(path: Path) -> Any:
         if isinstance(error, pickle.UnpicklingError) or "TorchScript" in str(error):
             raise SokobanError(
                 f"{path} holds code or objects as well as weights, so it was not opened. "
-                + _OWN_WEIGHTS
+                + OWN_WEIGHTS
             ) from None
         raise SokobanError(damaged) from error

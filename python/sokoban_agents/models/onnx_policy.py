@@ -14,16 +14,16 @@ from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
 from sokoban_agents.config import validated
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import PLANES, GameSettings, View
-from sokoban_agents.models._onnx_cards import with_card
-from sokoban_agents.models.onnx_export import (
+from sokoban_agents.models.export import (
     BEST_ACTIONS,
-    CARD_KEY,
     MASKS,
+    METADATA_KEY,
     OBSERVATIONS,
     SAMPLED_ACTIONS,
     SCORES,
+    with_metadata,
 )
-from sokoban_agents.models.policy import Card, Policy, _check_batched, _Choose
+from sokoban_agents.models.policy import Choose, Metadata, Policy, check_batched
 
 _MEMORY_IN, _MEMORY_OUT = "recurrent_in", "recurrent_out"
 
@@ -36,44 +36,44 @@ class OnnxPolicy(Policy):
     ) -> None:
         self._path = path
         self._content = self._as_stored = path.read_bytes()
-        model = _parsed(self._content, path)
-        self._session = _start(self._content, path, seed=0)
+        model = parsed_model(self._content, path)
+        self._session = start_session(self._content, path, seed=0)
         self._seeded_from: np.random.Generator | None = None
         self._shape, actions = _shapes(self._session, path)
         self._memory = {one.name: one.shape[1:] for one in self._session.get_inputs()}.get(
             _MEMORY_IN
         )
-        self._remembers = self._memory is not None
-        self._sensor = "vector" if len(self._shape) == 1 else "grid"
+        self.remembers = self._memory is not None
+        self.sensor = "vector" if len(self._shape) == 1 else "grid"
 
-        stored = {entry.key: entry.value for entry in model.metadata_props}.get(CARD_KEY)
+        stored = {entry.key: entry.value for entry in model.metadata_props}.get(METADATA_KEY)
         self.is_ours = stored is not None and SCORES in {one.name for one in model.graph.output}
         if stored is None:
             settings = settings or GameSettings()
             view = _view_for(self._shape, actions, settings, path)
-            doubts = _doubts_about(view, settings, flat=self._sensor == "vector")
-            card = Card(agent=agent, view=view, sampled=True)
+            doubts = _doubts_about(view, settings, flat=self.sensor == "vector")
+            metadata = Metadata(agent=agent, view=view, sampled=True)
             if not doubts:  # so that an exported copy says the same, away from its run
-                self._content = with_card(self._content, card)
+                self._content = with_metadata(self._content, metadata)
         else:
             doubts = []
-            card = Card.from_stored(_json(stored), path)
+            metadata = Metadata.from_stored(_json(stored), path)
         if (
-            self._shape not in ((card.view.inputs,), card.view.shape)
-            or card.view.actions != actions
+            self._shape not in ((metadata.view.inputs,), metadata.view.shape)
+            or metadata.view.actions != actions
         ):
             inputs = " x ".join(map(str, self._shape))
             raise SokobanError(
                 f"{path} has the wrong shape: it takes {inputs} numbers and has {actions} actions, "
-                f"but a {card.view} gives {card.view.inputs}. Check --view and --size."
+                f"but a {metadata.view} gives {metadata.view.inputs}. Check --view and --size."
             )
         if doubts:
             logging.getLogger(__name__).warning(
                 "%s does not say what it saw. Assuming a %s, which may be wrong and would then "
                 "make it play badly. Give %s.",
-                *(path, card.view, " and ".join(doubts)),
+                *(path, metadata.view, " and ".join(doubts)),
             )
-        super().__init__(card)
+        super().__init__(metadata)
 
     def scores(self, observations: Bytes) -> Floats:
         if not self.is_ours:
@@ -86,16 +86,16 @@ class OnnxPolicy(Policy):
         self, observations: Bytes, masks: Bools, rng: np.random.Generator, greedy: bool = False
     ) -> Ints:
         """An allowed action for each board; with memory, as at the start of an episode."""
-        _check_batched(observations)
-        if self._remembers:
-            return np.ravel(self._chooser(rng, greedy)(observations, masks, masks.any(axis=1)))
+        check_batched(observations)
+        if self.remembers:
+            return np.ravel(self.chooser(rng, greedy)(observations, masks, masks.any(axis=1)))
         if self.is_ours and self.varies(greedy):
             return super().act(observations, masks, rng)
         return np.ravel(self._run([self._choice(rng, greedy)], observations, masks)[0])
 
-    def _chooser(self, rng: np.random.Generator, greedy: bool) -> _Choose:
+    def chooser(self, rng: np.random.Generator, greedy: bool) -> Choose:
         if (shape := self._memory) is None:
-            return super()._chooser(rng, greedy)
+            return super().chooser(rng, greedy)
         memory: Any = np.zeros(shape, np.float32)
 
         def choose(observations: Bytes, masks: Bools, started: Bools) -> Ints:
@@ -112,14 +112,14 @@ class OnnxPolicy(Policy):
         if not self.varies(greedy):
             return BEST_ACTIONS
         if rng is not self._seeded_from:  # the model draws for itself, from its session's seed
-            self._session = _start(self._content, self._path, int(rng.integers(2**31)))
+            self._session = start_session(self._content, self._path, int(rng.integers(2**31)))
             self._seeded_from = rng
         return SAMPLED_ACTIONS
 
     def to_onnx(self) -> bytes:
         return self._content
 
-    def _is_in(self, content: bytes) -> bool:
+    def is_in(self, content: bytes) -> bool:
         return content in (self._content, self._as_stored)
 
     def _run(
@@ -131,7 +131,7 @@ class OnnxPolicy(Policy):
     ) -> Any:
         inputs = observations.reshape(len(observations), *self._shape).astype(np.float32)
         feed = {OBSERVATIONS: inputs, MASKS: masks.astype(np.float32)} | (memory or {})
-        return _outputs(self._session, outputs, feed, self._path)
+        return run_session(self._session, outputs, feed, self._path)
 
 
 class _Session(onnxruntime.InferenceSession):  # type: ignore[misc]
@@ -140,10 +140,10 @@ class _Session(onnxruntime.InferenceSession):  # type: ignore[misc]
     started_with: tuple[bytes, Path, int]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _start, self.started_with
+        return start_session, self.started_with
 
 
-def _start(content: bytes, path: Path, seed: int) -> onnxruntime.InferenceSession:
+def start_session(content: bytes, path: Path, seed: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
@@ -156,7 +156,7 @@ def _start(content: bytes, path: Path, seed: int) -> onnxruntime.InferenceSessio
     return session
 
 
-def _outputs(
+def run_session(
     session: onnxruntime.InferenceSession, names: list[str] | None, feed: dict[str, Any], path: Path
 ) -> Any:
     try:
@@ -165,7 +165,7 @@ def _outputs(
         raise SokobanError(f"{path} failed to run: {_first_line(error)}") from error
 
 
-def _parsed(content: bytes, path: Path) -> onnx.ModelProto:
+def parsed_model(content: bytes, path: Path) -> onnx.ModelProto:
     """The model, if it is a plain graph of standard operators that reads no other file."""
     try:
         model = onnx.load_model_from_string(content)

@@ -13,18 +13,18 @@ from sokoban_agents.config import Section, validated
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import GameSettings, View
 from sokoban_agents.levels import Level
-from sokoban_agents.models._forms import Form
-from sokoban_agents.plain import check_format, format_header
+from sokoban_agents.models.forms import Form
+from sokoban_agents.serialize import check_format, format_header
 
 MODEL_VERSION = 1
-_WITH_DEMONSTRATIONS = "+demo"
-_OWN_WEIGHTS = "To play your own network, load it in mine.py and name it as mine:model."
+WITH_DEMONSTRATIONS = "+demo"
+OWN_WEIGHTS = "To play your own network, load it in mine.py and name it as mine:model."
 
-_Choose = Callable[[Any, Bools, Bools], Any]
+Choose = Callable[[Any, Bools, Bools], Any]
 """From observations, masks and which boards begin an episode, to an action for each board."""
 
 
-class Card(Section):
+class Metadata(Section):
     """What every model file says about itself."""
 
     agent: str
@@ -36,20 +36,22 @@ class Card(Section):
         return format_header("model", MODEL_VERSION) | self.model_dump()
 
     @staticmethod
-    def from_stored(stored: Any, source: Path) -> "Card":
+    def from_stored(stored: Any, source: Path) -> "Metadata":
         if not (isinstance(stored, dict) and "format" in stored):
-            raise SokobanError(f"{source} is not a model saved by sokoban-agents. {_OWN_WEIGHTS}")
+            raise SokobanError(f"{source} is not a model saved by sokoban-agents. {OWN_WEIGHTS}")
         stored = check_format(stored, "model", MODEL_VERSION, source)
-        return validated(Card, {key: stored.get(key) for key in Card.model_fields}, str(source))
+        return validated(
+            Metadata, {key: stored.get(key) for key in Metadata.model_fields}, str(source)
+        )
 
 
 def agent_label(agent: str) -> str:
     """An agent's name for tables and captions, which owns up to help from the solver."""
-    return f"{agent} (taught by a solver)" if _was_taught(agent) else agent
+    return f"{agent} (taught by a solver)" if is_taught(agent) else agent
 
 
-def _was_taught(agent: str) -> bool:
-    return agent == "imitation" or agent.endswith(_WITH_DEMONSTRATIONS)
+def is_taught(agent: str) -> bool:
+    return agent == "imitation" or agent.endswith(WITH_DEMONSTRATIONS)
 
 
 def best_actions(scores: Floats, masks: Bools) -> Ints:
@@ -63,7 +65,7 @@ def drawn_actions(logits: Floats, masks: Bools, rng: np.random.Generator) -> Int
     return best_actions(logits + rng.gumbel(size=logits.shape), masks)
 
 
-def _check_batched(observations: Bytes) -> None:
+def check_batched(observations: Bytes) -> None:
     if np.ndim(observations) == len(("planes", "rows", "columns")):
         raise SokobanError(
             "act takes a batch. For one board, give observation[None] and mask[None]."
@@ -76,30 +78,30 @@ class Policy(ABC):
     any_size = False
     """Whether it plays boards of other sizes than its view's."""
 
-    _sensor = "vector"  # or `grid`, if its ONNX form takes planes
-    _file: Path | None = None  # where it was loaded from, which leads to its run
-    _form = Form()
-    _is_outside = False  # whether its answers and its errors may be anything at all
-    _remembers = False  # if so, it is shown every board at every step, each in its own row
-    _wants_masks = False  # whether it asks for them, as if it had trained under one
+    sensor = "vector"  # or `grid`, if its ONNX form takes planes
+    file: Path | None = None  # where it was loaded from, which leads to its run
+    form = Form()
+    is_outside = False  # whether its answers and its errors may be anything at all
+    remembers = False  # if so, it is shown every board at every step, each in its own row
+    wants_masks = False  # whether it asks for them, as if it had trained under one
 
-    def __init__(self, card: Card) -> None:
-        self.card = card
+    def __init__(self, metadata: Metadata) -> None:
+        self.metadata = metadata
 
     def __repr__(self) -> str:
         return f"<{self.label}: {self.view}>"
 
     @property
     def view(self) -> View:
-        return self.card.view
+        return self.metadata.view
 
     @property
     def sampled(self) -> bool:
-        return self.card.sampled
+        return self.metadata.sampled
 
     @property
     def label(self) -> str:
-        return agent_label(self.card.agent)
+        return agent_label(self.metadata.agent)
 
     @abstractmethod
     def scores(self, observations: Bytes) -> Floats:
@@ -109,7 +111,7 @@ class Policy(ABC):
     def to_onnx(self) -> bytes:
         """A model that ML-Agents can run."""
 
-    def _is_in(self, content: bytes) -> bool:
+    def is_in(self, content: bytes) -> bool:
         """Whether an ONNX file holds this very model, so that replacing it loses nothing."""
         return content == self.to_onnx()
 
@@ -120,7 +122,7 @@ class Policy(ABC):
         """A policy that plays `any_size`, set to be exported for boards of this one."""
         view = self.view.model_copy(update={"height": height, "width": width})
         policy = copy.copy(self)
-        policy.card = self.card.model_copy(update={"view": view})
+        policy.metadata = self.metadata.model_copy(update={"view": view})
         return policy
 
     def varies(self, greedy: bool) -> bool:
@@ -131,20 +133,20 @@ class Policy(ABC):
         self, observations: Bytes, masks: Bools, rng: np.random.Generator, greedy: bool = False
     ) -> Ints:
         """An allowed action for each board."""
-        _check_batched(observations)
+        check_batched(observations)
         scores = self.scores(observations)
         if self.varies(greedy):
             return drawn_actions(scores, masks, rng)
         return best_actions(scores, masks)
 
-    def _check_terms(self, greedy: bool, mask: str) -> None:  # noqa: B027
+    def check_terms(self, greedy: bool, mask: str) -> None:  # noqa: B027
         """Refuse to play on terms that it cannot keep."""
 
-    def _chooser(self, rng: np.random.Generator, greedy: bool) -> _Choose:
+    def chooser(self, rng: np.random.Generator, greedy: bool) -> Choose:
         """A function that plays, and holds whatever must be remembered from step to step."""
         return lambda observations, masks, _: self.act(observations, masks, rng, greedy)
 
-    def _for_export(self) -> "Policy":
+    def for_export(self) -> "Policy":
         """Itself, or the part of it that can become ONNX."""
         return self
 

@@ -8,12 +8,12 @@ import torch
 
 from sokoban_agents.arrays import Floats, Ints
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.game._squares import Marks
+from sokoban_agents.game.squares import Marks
 from sokoban_agents.models.loading import load_model
 from sokoban_agents.models.network_policy import NetworkPolicy
 from sokoban_agents.models.policy import Policy
-from sokoban_agents.models.push_batches import batch_of, judged
-from sokoban_agents.models.push_network import ImitationNetwork
+from sokoban_agents.networks.push_batches import batch_of, judged
+from sokoban_agents.networks.push_network import PushNetwork
 from sokoban_agents.solver.guided import Advice, Guide
 
 _SOFTENING = 0.8
@@ -21,19 +21,19 @@ _SOFTENING = 0.8
 
 def load_guide(model: str | Path) -> Guide:
     """The guide in `default`, `rewards`, or a folder or `.pt` file of a run like theirs."""
-    return _guide_in(load_model(model), model)
+    return guide_in(load_model(model), model)
 
 
-def _guide_in(policy: Policy, model: str | Path) -> Guide:
-    if not (isinstance(policy, NetworkPolicy) and isinstance(policy.network, ImitationNetwork)):
+def guide_in(policy: Policy, model: str | Path) -> Guide:
+    if not (isinstance(policy, NetworkPolicy) and isinstance(policy.network, PushNetwork)):
         raise SokobanError(
             f"'{model}' scores moves, and the search needs scores for pushes. Use `default`, "
             "`rewards`, or the folder or .pt file of an imitation or push_q run."
         )
-    return (_guide_by_scores if policy.card.agent == "push_q" else guide_of)(policy.network)
+    return (_guide_by_scores if policy.metadata.agent == "push_q" else guide_of)(policy.network)
 
 
-def guide_of(network: ImitationNetwork) -> Guide:
+def guide_of(network: PushNetwork) -> Guide:
     """A guide that asks `network`, which a solver taught and which is on the CPU."""
 
     def read(scores: Floats, fatal: Floats, pushes_left: float) -> Advice:
@@ -42,7 +42,7 @@ def guide_of(network: ImitationNetwork) -> Guide:
     return _asking(network, read)
 
 
-def _guide_by_scores(network: ImitationNetwork) -> Guide:
+def _guide_by_scores(network: PushNetwork) -> Guide:
     """For `push_q`, whose other heads hold values. Those saved no expansions on the valid sets."""
 
     def read(scores: Floats, _fatal: Floats, _pushes_left: float) -> Advice:
@@ -51,13 +51,13 @@ def _guide_by_scores(network: ImitationNetwork) -> Guide:
     return _asking(network, read)
 
 
-def _asking(network: ImitationNetwork, read: Callable[[Floats, Floats, float], Advice]) -> Guide:
+def _asking(network: PushNetwork, read: Callable[[Floats, Floats, float], Advice]) -> Guide:
     @torch.inference_mode()
     def advise(links: Ints, positions: Sequence[Marks]) -> list[Advice]:
         batch, offsets = batch_of([links] * len(positions), positions)
-        opinion = judged(network, batch, torch.float32)
-        scores, fatal = opinion.push.numpy(), opinion.fatal.numpy()
-        shares = opinion.pushes_left.numpy() * batch.features[:, 2]
+        heads = judged(network, batch, torch.float32)
+        scores, fatal = heads.push.numpy(), heads.fatal.numpy()
+        shares = heads.pushes_left.numpy() * batch.features[:, 2]
         return [
             read(scores[start:end], fatal[start:end], float(shares[start + 1 : end].sum()))
             for start, end in zip(offsets[:-1], offsets[1:] + 1, strict=True)

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from sokoban_agents.arrays import Bytes, Floats
+from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.models.policy import Card, Policy
-from sokoban_agents.plain import load_plain, save_plain
+from sokoban_agents.game.settings import View
+from sokoban_agents.jit import kernel
+from sokoban_agents.models.policy import Metadata, Policy
+from sokoban_agents.serialize import load_plain, save_plain
 
 Table = dict[bytes, list[float]]
 """One number an action, by the key of an observation."""
@@ -28,8 +30,8 @@ def keys_of(observations: Bytes) -> list[bytes]:
 class TablePolicy(Policy):
     """Takes the action of highest value or, if it samples, one in proportion to its weight."""
 
-    def __init__(self, card: Card, table: Table, default: float = 0.0) -> None:
-        super().__init__(card)
+    def __init__(self, metadata: Metadata, table: Table, default: float = 0.0) -> None:
+        super().__init__(metadata)
         self.table = table
         self.default = default
 
@@ -40,7 +42,7 @@ class TablePolicy(Policy):
 
     def save(self, stem: Path) -> None:
         table = {key: [float(value) for value in row] for key, row in self.table.items()}
-        stored = self.card.stored() | {"default": float(self.default), "table": table}
+        stored = self.metadata.stored() | {"default": float(self.default), "table": table}
         save_plain(stem.with_suffix(".pkl"), stored)
 
     @staticmethod
@@ -49,14 +51,14 @@ class TablePolicy(Policy):
 
     @staticmethod
     def _from_stored(stored: Any, path: Path) -> "TablePolicy":
-        card = Card.from_stored(stored, path)
+        metadata = Metadata.from_stored(stored, path)
         table, default = stored.get("table"), stored.get("default")
-        if not _fits(card, table, default):
-            raise SokobanError(f"{path} is damaged: its table does not fit its {card.view}.")
-        return TablePolicy(card, stored["table"], stored["default"])
+        if not _fits(metadata, table, default):
+            raise SokobanError(f"{path} is damaged: its table does not fit its {metadata.view}.")
+        return TablePolicy(metadata, stored["table"], stored["default"])
 
     def to_onnx(self) -> bytes:
-        from sokoban_agents.models.onnx_export import lookup_graph, with_actions
+        from sokoban_agents.models.export import lookup_graph, with_actions
 
         view = self.view
         if len(self.table) * view.inputs > MAX_ONNX_NUMBERS:
@@ -70,16 +72,16 @@ class TablePolicy(Policy):
         # Ranks survive rounding to float32, and leave no tie for a runtime to break its own way.
         ranks = -np.argsort(np.argsort(-rows, axis=1, kind="stable"), axis=1)
         scores = np.log(rows) if self.sampled else ranks.astype(float)
-        return with_actions(lookup_graph(known, scores), self.card)
+        return with_actions(lookup_graph(known, scores), self.metadata)
 
 
-def _fits(card: Card, table: Any, default: Any) -> bool:
-    least = 0.0 if card.sampled else -math.inf
+def _fits(metadata: Metadata, table: Any, default: Any) -> bool:
+    least = 0.0 if metadata.sampled else -math.inf
 
     def is_value(value: Any) -> bool:
         return isinstance(value, int | float) and least < value < math.inf
 
-    key_size, actions = (card.view.inputs + 7) // 8, card.view.actions
+    key_size, actions = (metadata.view.inputs + 7) // 8, metadata.view.actions
     return (
         is_value(default)
         and isinstance(table, dict)
@@ -87,3 +89,41 @@ def _fits(card: Card, table: Any, default: Any) -> bool:
         and all(isinstance(row, list) and len(row) == actions for row in table.values())
         and all(is_value(value) for row in table.values() for value in row)
     )
+
+
+RANDOM = "random"
+
+
+class RandomPolicy(TablePolicy):
+    """An empty table of weights, so every action is as likely as the next."""
+
+    any_size = True
+
+    def __init__(self, view: View) -> None:
+        super().__init__(Metadata(agent=RANDOM, view=view, sampled=True), {}, default=1.0)
+
+    def varies(self, greedy: bool) -> bool:
+        return True  # it has no best action to be greedy for
+
+    def scores(self, observations: Bytes) -> Floats:
+        return np.zeros((len(observations), self.view.actions))
+
+    def act(
+        self, observations: Bytes, masks: Bools, rng: np.random.Generator, greedy: bool = False
+    ) -> Ints:
+        # Gumbel noise falls as the uniform number behind it rises, so this picks the very action
+        # that `drawn_actions` would from equal scores, several times faster.
+        return _least_allowed(rng.random(np.shape(masks)), np.asarray(masks, bool))
+
+
+@kernel
+def _least_allowed(draws: Floats, masks: Bools) -> Ints:
+    actions = np.zeros(len(draws), np.int64)
+    for board in range(len(draws)):
+        least, chosen = 1.0, 0
+        for action in range(draws.shape[1]):
+            draw = draws[board, action] if masks[board, action] else 1.0
+            chosen = action if draw < least else chosen
+            least = min(least, draw)
+        actions[board] = chosen
+    return actions

@@ -19,8 +19,8 @@ def export_to_unity(policy: Policy, name: str, force: bool = False) -> Path:
 
     Another model of that name is replaced only with `force`.
     """
-    policy = policy._for_export()
-    model, content = _place_for(policy, name, force), policy.to_onnx()
+    policy = policy.for_export()
+    model, content = place_for(policy, name, force), policy.to_onnx()
     settings: dict[str, object] = {
         "version": SETTINGS_VERSION,
         "view": policy.view.kind,
@@ -29,8 +29,8 @@ def export_to_unity(policy: Policy, name: str, force: bool = False) -> Path:
         "stay": policy.view.stay,
         "sampled": policy.sampled,
     }
-    if policy._sensor != "vector":
-        settings["sensor"] = policy._sensor
+    if policy.sensor != "vector":
+        settings["sensor"] = policy.sensor
     settings_text = json.dumps(settings, indent=2) + "\n"
     for asset, data in ((model, content), (model.with_suffix(".json"), settings_text.encode())):
         write_whole(asset, data)
@@ -38,14 +38,14 @@ def export_to_unity(policy: Policy, name: str, force: bool = False) -> Path:
     return model
 
 
-def _place_for(policy: Policy, name: str, force: bool) -> Path:
+def place_for(policy: Policy, name: str, force: bool) -> Path:
     # Unity skips files that start with a dot, and a name must stay inside the folder.
     if not re.fullmatch(r"\w([\w .+=,-]{0,98}[\w+=-])?", name):
         raise SokobanError(
             f"{name!r} cannot name a model in Unity. Choose a --name of letters, digits and dashes."
         )
     model = unity_project() / MODELS / f"{name}.onnx"
-    if model.exists() and not force and not policy._is_in(model.read_bytes()):
+    if model.exists() and not force and not policy.is_in(model.read_bytes()):
         raise SokobanError(
             f"The Unity project already has another model called '{name}'. "
             "Choose a different --name, or pass --force to replace it."

@@ -12,8 +12,8 @@ import numpy as np
 from sokoban_agents.config import read_yaml
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import REWARD_TERMS, GameSettings
-from sokoban_agents.models.loading import CONFIG_FILE
-from sokoban_agents.studies.runs import game_of, read_events
+from sokoban_agents.runs import CONFIG_FILE
+from sokoban_agents.runs.run import game_of, read_events
 from sokoban_agents.training.log import EPISODES_FILE
 
 MEASURES = ("accuracy", "solved", "reward", "steps")

@@ -16,7 +16,7 @@ from sokoban_agents.report.curves import Curve
 from sokoban_agents.report.tables import Curves, published, shared_baseline
 from sokoban_agents.report.wording import RANDOM_PLAY, number, percent, row_label
 from sokoban_agents.studies.results import Results, Row, Score, rate_table
-from sokoban_agents.words import printable
+from sokoban_agents.text import printable
 
 _COLOURS = ("#2563a8", "#d9730d", "#2b8a5b", "#a23b9c", "#c23b3b", "#7a5c2e", "#0f8f9e")
 _INK, _MUTED, _RULE, _FILL = "#1d2430", "#5c6675", "#dfe3e9", "#8fb4de"

@@ -6,19 +6,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from sokoban_agents.envs.choosing import choose_env
+from sokoban_agents.envs.game import choose_env
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.evaluation.evaluate import Trial
+from sokoban_agents.evaluation.result import Trial
+from sokoban_agents.imports import names_code
 from sokoban_agents.levels import Level, read_levels
-from sokoban_agents.models._users_code import names_code
-from sokoban_agents.models.loading import CONFIG_FILE, load_model
+from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.models.loading import load_model
 from sokoban_agents.report.writing import REPORT_FILE, check_writable
+from sokoban_agents.runs import CONFIG_FILE
+from sokoban_agents.runs.provenance import ROOMS_FILE, read_rooms
+from sokoban_agents.runs.run import maps_of, read_run
 from sokoban_agents.studies.checks import check_env
 from sokoban_agents.studies.measuring import Exam, measure
 from sokoban_agents.studies.results import STUDY_FILE, Results, Row, Score, read_results, score_of
-from sokoban_agents.studies.runs import maps_of, read_run
 from sokoban_agents.training.config import read_config_values
-from sokoban_agents.training.rooms import ROOMS_FILE, read_rooms, room_ids
 
 _UNSEEN, _UNSEEN_BY_A_CURRICULUM = "5x5/unseen", "7x7/test"
 _TRAINING, _MOST_TRAINING_LEVELS = "Training maps", 200
@@ -113,14 +115,14 @@ class _Examiner:
         for name, maps, levels in self._level_sets(None if given else runs[0].folder):
             try:
                 policy.view_of(levels)
-                policy._check_terms(Trial().greedy, Trial().mask)
+                policy.check_terms(Trial().greedy, Trial().mask)
             except SokobanError as error:
                 if self.maps:
                     self.misfits[name] = f"{row.name} cannot be tested on {name}. {error}"
                 continue
             is_own, by_pushes = (
                 not self.maps and name == _TRAINING,
-                policy._form.actions == "pushes",
+                policy.form.actions == "pushes",
             )
             exam = Exam(name, maps, levels, Trial(), policy.view.stay, self.env, is_own, by_pushes)
             measured = [measure(given or run.folder, exam, max(run.seed, 0)) for run in runs]

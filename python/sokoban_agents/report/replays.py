@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sokoban_agents.evaluation._failures import Diagnosis
+from sokoban_agents.evaluation.failures import Diagnosis
 from sokoban_agents.levels import Level
 from sokoban_agents.report.tables import shared_baseline
 from sokoban_agents.report.wording import RANDOM_PLAY, row_label
@@ -65,7 +65,9 @@ def gallery(results: Results) -> list[Replay]:
             solved = [level for level in played if level.ending != "failed"]
             best = max(solved, key=lambda one: (one.ending == "won", len(one.trace)), default=None)
             failed = next((level for level in played if level.ending == "failed"), None)
-            replays += [_replay(row_label(row), one, _board(one)) for one in (best, failed) if one]
+            replays += [
+                replay_data(row_label(row), one, board_data(one)) for one in (best, failed) if one
+            ]
     return replays
 
 
@@ -74,16 +76,16 @@ def _grid(title: str, columns: list[tuple[str, Score]]) -> Grid:
     levels = columns[0][1].measurements[0].levels
     rows = []
     for index, level in enumerate(levels[: min(_MOST_LEVELS, _MOST_SQUARES // len(columns) + 1)]):
-        board = _board(level) if len(level.board) <= _MOST_BOARD_TEXT else ""
+        board = board_data(level) if len(level.board) <= _MOST_BOARD_TEXT else ""
         squares = [
-            (float(rate[index]), _replay(agent, score.measurements[0].levels[index], board))
+            (float(rate[index]), replay_data(agent, score.measurements[0].levels[index], board))
             for (agent, score), rate in zip(columns, rates, strict=True)
         ]
         rows.append((level.name, board, squares))
     return Grid(title, [agent for agent, _ in columns], len(levels), rows)
 
 
-def _replay(agent: str, level: LevelMeasures, board: str) -> Replay:
+def replay_data(agent: str, level: LevelMeasures, board: str) -> Replay:
     trace = level.trace
     whole = Replay(agent, level.name, board, trace[:_MOST_STEPS], len(trace), level.ending)
     if level.ending != "failed":
@@ -98,6 +100,6 @@ def _replay(agent: str, level: LevelMeasures, board: str) -> Replay:
     return lost._replace(trace=trace[:shown], fatal_move=why.fatal_move, rescue=why.rescue)
 
 
-def _board(level: LevelMeasures) -> str:
+def board_data(level: LevelMeasures) -> str:
     """As the agent saw it: whatever lies outside the walls is wall."""
     return Level.from_grid(Level(level.name, level.board).grid, level.name).board

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from sokoban_agents.evaluation.evaluate import RATES
+from sokoban_agents.evaluation.result import RATES
 from sokoban_agents.files import replacing
 from sokoban_agents.game.settings import REWARD_TERMS
 from sokoban_agents.report.curves import MEASURES
 from sokoban_agents.report.tables import Curves
 from sokoban_agents.report.wording import RANDOM_PLAY
 from sokoban_agents.studies.results import Results, Score
-from sokoban_agents.words import printable
+from sokoban_agents.text import printable
 
 SHEETS = ("results", "levels", "runs", "curves")
 FIRST_COLUMNS = "agent,setting,"

@@ -6,9 +6,9 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import NamedTuple
 
-from sokoban_agents.envs.choosing import describe_env
+from sokoban_agents.envs.game import describe_env
 from sokoban_agents.game.settings import REWARD_TERMS
-from sokoban_agents.models.random_policy import RANDOM
+from sokoban_agents.models.table import RANDOM
 from sokoban_agents.report.curves import LEARNED, Curve
 from sokoban_agents.report.wording import (
     MISSING,
@@ -21,7 +21,7 @@ from sokoban_agents.report.wording import (
 )
 from sokoban_agents.studies.config import Figures
 from sokoban_agents.studies.results import Results, Row, Score
-from sokoban_agents.words import counted
+from sokoban_agents.text import counted
 
 Curves = Mapping[Path, Curve]
 """Each run's curve, by its folder."""
@@ -68,7 +68,7 @@ def results_table(results: Results, level_set: str) -> Table:
         lines.append(line)
     if shared:
         lines.append(_measures(RANDOM_PLAY, shared))
-    table = _table(level_set, _terms(scores), lines)
+    table = make_table(level_set, _terms(scores), lines)
     return table._replace(warnings=_warnings(rows, level_set))
 
 
@@ -110,7 +110,9 @@ def solution_tables(results: Results, curves: Curves) -> list[Table]:
             f"learned once it keeps solving {LEARNED:.0%} of its training episodes; the figure is "
             "the median of those that did."
         )
-        tables += [_table(f"{name}: moves and pushes", caption, groups[name]) for name in groups]
+        tables += [
+            make_table(f"{name}: moves and pushes", caption, groups[name]) for name in groups
+        ]
     return tables
 
 
@@ -138,7 +140,7 @@ def training_table(results: Results) -> Table:
                 results.source: Cell(theirs.note or MISSING, is_prose=True),
             }
         )
-    return _table("", "Means over each agent's seeds.", lines)
+    return make_table("", "Means over each agent's seeds.", lines)
 
 
 def reward_table(results: Results, curves: Curves) -> Table:
@@ -154,7 +156,7 @@ def reward_table(results: Results, curves: Curves) -> Table:
             line[term] = cell if weight or any(paid) else Cell()
         lines.append(line)
     caption = "What each term paid in the average training episode. Terms with no weight are blank."
-    return _table("Reward by term", caption, lines)
+    return make_table("Reward by term", caption, lines)
 
 
 def runs_table(results: Results) -> Table:
@@ -171,10 +173,10 @@ def runs_table(results: Results) -> Table:
         for row in results.rows
         for run in row.runs
     ]
-    return _table("", "", lines)
+    return make_table("", "", lines)
 
 
-def _table(title: str, caption: str, lines: list[dict[str, Cell]]) -> Table:
+def make_table(title: str, caption: str, lines: list[dict[str, Cell]]) -> Table:
     """Columns with nothing in them are left out."""
     headings = [
         heading

@@ -9,26 +9,27 @@ import jinja2
 
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import check_folder, write_whole
-from sokoban_agents.report import _losses, figures, replays, sheets, tables
+from sokoban_agents.report import figures, replays, sheets, tables
+from sokoban_agents.report import losses as _losses
 from sokoban_agents.report.curves import read_curve
 from sokoban_agents.report.wording import percent, row_label
 from sokoban_agents.studies.results import Results, Score
-from sokoban_agents.words import counted
+from sokoban_agents.text import counted
 
 REPORT_FILE = "report.html"
 
-_SIGNATURE = b'<meta name="generator" content="sokoban-agents/report'
+SIGNATURE = b'<meta name="generator" content="sokoban-agents/report'
 
 
 def check_writable(path: Path) -> None:
     """Refuse to replace any file but an earlier report's."""
     check_folder(path.parent)
     signatures = dict.fromkeys(_sheet_paths(path).values(), sheets.FIRST_COLUMNS.encode())
-    for file, signature in ({path: _SIGNATURE} | signatures).items():
-        _check_replaceable(file, signature, "another place with `sokoban report --output`")
+    for file, signature in ({path: SIGNATURE} | signatures).items():
+        check_replaceable(file, signature, "another place with `sokoban report --output`")
 
 
-def _check_replaceable(file: Path, signature: bytes, way_out: str) -> None:
+def check_replaceable(file: Path, signature: bytes, way_out: str) -> None:
     if file.exists() and file.stat().st_size:
         with file.open("rb") as existing:
             if signature not in existing.read(256):
@@ -41,11 +42,11 @@ def _check_replaceable(file: Path, signature: bytes, way_out: str) -> None:
 def write_report(results: Results, path: Path) -> Path:
     """Write the page at `path`, and return that."""
     check_writable(path)
-    _write(results, path, alone=False)
+    write_page(results, path, alone=False)
     return path
 
 
-def _write(results: Results, path: Path, alone: bool) -> None:
+def write_page(results: Results, path: Path, alone: bool) -> None:
     _losses.explain_older(results)
     runs = [run for row in results.rows for run in row.runs]
     curves = {run.folder: read_curve(run.folder) for run in runs}

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sokoban_agents.arrays import Bools, Floats, Ints
-from sokoban_agents.compiled import lean_kernel
 from sokoban_agents.game.episodes import DEADLOCKED, SOLVED, begin_episode, play
 from sokoban_agents.game.observations import write_mask
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.game.state import Game, new_game
+from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import BOX, PLAYER, Level
 from sokoban_agents.solver.key_table import ABSENT, KeyTable, new_key_table, number_of
 

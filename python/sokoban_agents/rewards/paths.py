@@ -3,7 +3,7 @@
 import numpy as np
 
 from sokoban_agents.arrays import Floats, Ints
-from sokoban_agents.compiled import lean_kernel
+from sokoban_agents.jit import lean_kernel
 from sokoban_agents.rewards.graph import TO_DEADLOCK, TO_SOLVED, Graph
 
 _ROUNDS_BETWEEN_LOOKS = 4

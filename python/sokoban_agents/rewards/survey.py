@@ -1,5 +1,7 @@
 """Checking one reward on a set of levels."""
 
+import logging
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -45,3 +47,62 @@ def survey(
         else:
             found.sound += 1
     return found
+
+
+_LONGEST_SHOWN = 400
+
+
+def flaws_in_words(verdict: Verdict) -> list[str]:
+    """A sentence for each flaw, with its moves."""
+    sentences = []
+    if loop := verdict.loop:
+        after = f"after {_short(loop.approach)}" if loop.approach else "from the start"
+        sentences.append(
+            f"A loop pays for ever: {after}, each round of {_short(loop.moves)} "
+            f"earns {loop.reward:+.6g}."
+        )
+    if failure := verdict.failure:
+        ending = "deadlocks" if failure.deadlocks else "runs out of steps"
+        best = "the best paid solution" if verdict.whole else "the best paid solution found"
+        sentences.append(
+            f"Failing pays more than solving: {_short(failure.moves)} {ending} and earns "
+            f"{failure.reward:+.6g}, but {best}, {_short(failure.solution)}, "
+            f"earns {failure.solution_reward:+.6g}."
+        )
+    return sentences
+
+
+def _short(moves: str) -> str:
+    """Long repeats as run lengths: 40(ud) is `ud` 40 times."""
+
+    def counted(run: re.Match[str]) -> str:
+        return f"{len(run[0]) // len(run[1])}({run[1]})" if len(run[0]) > 12 else run[0]
+
+    moves = re.sub(r"(.{1,40}?)\1{2,}", counted, moves)
+    return moves if len(moves) <= _LONGEST_SHOWN else f"{moves[:_LONGEST_SHOWN]}..."
+
+
+# Limits on work rather than time, so that the same run always gets the same warning.
+_MOST_LEVELS = 50
+_POSITIONS_A_LEVEL = 5_000
+_POSITIONS_IN_ALL = 15_000
+_USUAL_BOXES, _USUAL_STEPS = 50, 250  # a position costs more with more of either
+
+
+def warn_of_flawed_reward(levels: Sequence[Level], settings: GameSettings) -> None:
+    """Log one warning if a short search of a few of `levels` proves a flaw."""
+    searched = 0
+    for level in levels[:: len(levels) // _MOST_LEVELS + 1]:
+        crowding = 1 + level.boxes // _USUAL_BOXES
+        verdict = check_level(level, settings, _POSITIONS_A_LEVEL // crowding)
+        # Where the search was cut short, a better paid solution may lie beyond it.
+        if verdict.loop or (verdict.failure and verdict.whole):
+            logging.getLogger(__name__).warning(
+                "The reward is flawed on level %r. %s See `sokoban rewards check`.",
+                level.name,
+                flaws_in_words(verdict)[0],
+            )
+            return
+        cost = crowding * (1 + settings.max_steps // _USUAL_STEPS)
+        if (searched := searched + cost * verdict.positions) >= _POSITIONS_IN_ALL:
+            return

@@ -4,7 +4,7 @@ Boards are flat arrays of `levels` flags, `width` squares to a row, with wall al
 """
 
 from sokoban_agents.arrays import Bytes, Ints
-from sokoban_agents.compiled import lean_kernel
+from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import BOX, GOAL, WALL
 
 UNREACHED = -1

@@ -19,14 +19,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sokoban_agents._jobs import is_abandoned
 from sokoban_agents.arrays import Bytes, Floats, Ints
-from sokoban_agents.compiled import kernel
-from sokoban_agents.game._squares import REACH, Marks, can_push, mark_reach, room_of
 from sokoban_agents.game.deadlocks import is_deadlocked, mark_dead_squares, push_deadlocks
+from sokoban_agents.game.squares import REACH, Marks, can_push, mark_reach, room_of
+from sokoban_agents.jit import kernel
 from sokoban_agents.levels import BOX, GOAL, WALL, Level
-from sokoban_agents.solver.guided_walks import _check_solution, spell
+from sokoban_agents.parallel import is_abandoned
 from sokoban_agents.solver.solve import MAX_MEMORY, MAX_SECONDS, Solution, Status
+from sokoban_agents.solver.spelling import check_solution, spell
 
 
 class Advice(NamedTuple):
@@ -77,7 +77,7 @@ def guided_search(
         return Solution(status, None, None, None, search.expansions)
     pushes = search.solution
     letters = spell(level.grid, pushes)
-    _check_solution(level, letters)
+    check_solution(level, letters)
     return Solution(status, letters, len(letters), len(pushes), search.expansions)
 
 

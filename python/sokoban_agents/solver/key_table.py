@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from sokoban_agents.arrays import Ints
-from sokoban_agents.compiled import lean_kernel
+from sokoban_agents.jit import lean_kernel
 
 ABSENT = -1
 

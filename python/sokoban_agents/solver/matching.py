@@ -5,7 +5,7 @@ one box moves, one path repairs the assignment. Spare goals go to stand-ins that
 """
 
 from sokoban_agents.arrays import Bytes, Ints
-from sokoban_agents.compiled import lean_kernel
+from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import GOAL
 from sokoban_agents.solver.distances import UNREACHED, measure_pushes_to
 

@@ -8,7 +8,7 @@ from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.deadlocks import is_deadlocked, mark_dead_squares
 from sokoban_agents.game.rules import BLOCKED, PUSHED, step_of, try_move
 from sokoban_agents.levels import BOX, PLAYER, Level
-from sokoban_agents.solver.features._portfolio import solve_any
+from sokoban_agents.solver.fess.portfolio import solve_any
 from sokoban_agents.solver.solve import Solution, solve
 
 _HINT_SECONDS, _ANY_HINT_SECONDS = 1.0, 5.0

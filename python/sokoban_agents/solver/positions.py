@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sokoban_agents.arrays import Ints
-from sokoban_agents.compiled import lean_kernel
+from sokoban_agents.jit import lean_kernel
 
 PARENT, COST, PUSHES, PLAYER_AT, HASH, CLOSED = range(6)
 """The columns of `Positions.facts`."""

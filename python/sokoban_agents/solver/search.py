@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sokoban_agents.arrays import Bytes, Ints
-from sokoban_agents.compiled import lean_kernel
 from sokoban_agents.game.deadlocks import _mark_dead_squares, is_deadlocked, push_deadlocks
+from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import BOX, PLAYER, WALL
 from sokoban_agents.solver import matching
 from sokoban_agents.solver.distances import UNREACHED, forget_walks, measure_pushes, measure_walks

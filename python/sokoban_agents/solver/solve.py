@@ -1,24 +1,29 @@
 """Optimal solutions, within limits on time and memory."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
-from sokoban_agents._jobs import is_abandoned
 from sokoban_agents.arrays import Bytes
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.levels import BOX, GOAL, Level
-from sokoban_agents.levels.grids import _check_enclosed
+from sokoban_agents.game.settings import Reward
+from sokoban_agents.levels import BOX, GOAL, Level, pack
+from sokoban_agents.levels.grids import check_enclosed
+from sokoban_agents.parallel import in_order, is_abandoned
+from sokoban_agents.progress import OnProgress, silence
 from sokoban_agents.solver import search
 from sokoban_agents.solver.distances import forget_walks, measure_walks
 from sokoban_agents.solver.positions import (
+    COST,
     EXPANSIONS,
     FOUND,
     PARENT,
     PLAYER_AT,
+    PUSHES,
     Positions,
     bytes_per_position,
     grow,
@@ -88,7 +93,7 @@ def run_search(
     max_expansions: int | None = None,
 ) -> tuple[Status, search.Room, Positions]:
     """Search from a playable grid, doubling the tables as they fill."""
-    _check_enclosed(grid)
+    check_enclosed(grid)
     if optimal not in ("moves", "pushes"):
         raise SokobanError(f"Choose the fewest `moves` or `pushes`, not {optimal!r}.")
     boxes, goals = int(np.count_nonzero(grid & BOX)), int(np.count_nonzero(grid & GOAL))
@@ -136,3 +141,38 @@ def _spell(room: search.Room, positions: Positions) -> str:
             square -= step
         forget_walks(room.walks, room.reached, count)
     return "".join(reversed(backwards))
+
+
+_REWARD = Reward()
+
+
+def optimal_rewards(
+    levels: Sequence[Level], max_seconds: float = MAX_SECONDS, on_progress: OnProgress = silence
+) -> list[float | None]:
+    """Each level's highest default reward among its fewest-move solutions.
+
+    It is None for a level that is unsolvable, starts solved, or takes more than `max_seconds`.
+    """
+    return [reward_of(best) for best in best_lengths(levels, max_seconds, on_progress)]
+
+
+def best_lengths(
+    levels: Sequence[Level], max_seconds: float, on_progress: OnProgress, jobs: int = 1
+) -> list[tuple[int, int] | None]:
+    """The moves and pushes behind each of those rewards."""
+    packed = pack(levels)
+
+    def best(index: int) -> tuple[int, int] | None:
+        status, _, positions = run_search(packed.grid(index), "moves", max_seconds)
+        moves, pushes = positions.facts[positions.counts[FOUND], [COST, PUSHES]].tolist()
+        return (moves, pushes) if status == "solved" and moves else None
+
+    lengths = []
+    for found in in_order(best, range(len(levels)), jobs):
+        lengths.append(found)
+        on_progress(len(lengths) / len(levels), "finding the best solutions")
+    return lengths
+
+
+def reward_of(best: tuple[int, int] | None) -> float | None:
+    return best and best[0] * _REWARD.step + best[1] * _REWARD.push + _REWARD.solved

@@ -5,20 +5,19 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from sokoban_agents.agents.ppo.config import resolved
-from sokoban_agents.envs.choosing import MIRROR, choose_env
+from sokoban_agents.envs.game import MIRROR, choose_env
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import GameSettings, View
 from sokoban_agents.levels import Level
-from sokoban_agents.models import _solver_guide
+from sokoban_agents.models import guides as _solver_guide
 from sokoban_agents.models.policy import Policy
-from sokoban_agents.models.random_policy import RandomPolicy
+from sokoban_agents.models.table import RandomPolicy
 from sokoban_agents.studies.jobs import PpoRecipe
 from sokoban_agents.studies.measuring import Exam
-from sokoban_agents.training._budgets import check_schedule
-from sokoban_agents.training._learners import has_agent, plays
 from sokoban_agents.training.agent import Setup
+from sokoban_agents.training.budgets import check_schedule
 from sokoban_agents.training.config import TrainConfig
-from sokoban_agents.training.registry import agent_class
+from sokoban_agents.training.registry import agent_class, has_agent, plays
 from sokoban_agents.unity.players import EDITOR, built_player, find_executable
 
 
@@ -44,7 +43,7 @@ def check_training(config: TrainConfig, levels: Sequence[Level], exams: Sequence
     kind = agent_class(config.agent)
     setup = Setup(config.agent, view, training.boards, 0, training.steps, "cpu", 1)
     untrained = kind(setup, kind.Hyperparameters.model_validate(config.hyperparameters))
-    _check_fit(untrained.policy(), exams)
+    check_fit(untrained.policy(), exams)
 
 
 def check_ppo(
@@ -65,7 +64,7 @@ def check_ppo(
         raise SokobanError(f"mlagents-learn would refuse it: {error}") from None
     fixed = RandomPolicy(game.view_for(levels))
     fixed.any_size = False
-    _check_fit(fixed, exams)
+    check_fit(fixed, exams)
 
 
 def _view_of_generated(config: TrainConfig) -> View:
@@ -75,10 +74,10 @@ def _view_of_generated(config: TrainConfig) -> View:
     return View(kind=game.view, height=height, width=width, stay=game.stay)
 
 
-def _check_fit(policy: Policy, exams: Sequence[Exam]) -> None:
+def check_fit(policy: Policy, exams: Sequence[Exam]) -> None:
     for exam in exams:
         try:
             policy.view_of(exam.levels)
-            policy._check_terms(exam.trial.greedy, exam.trial.mask)
+            policy.check_terms(exam.trial.greedy, exam.trial.mask)
         except SokobanError as error:
             raise SokobanError(f"it cannot be tested on '{exam.name}'. {error}") from None

@@ -25,14 +25,14 @@ def _read_seeds(given: Any) -> Any:
     return given
 
 
-def _as_list(given: Any) -> Any:
+def as_list(given: Any) -> Any:
     return given if isinstance(given, list | tuple) else [given]
 
 
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Seeds = Annotated[tuple[Seed, ...], BeforeValidator(_read_seeds), Field(min_length=1)]
 Rate = Annotated[float, Field(ge=0, le=1)]
-Spread = Annotated[tuple[float, ...], BeforeValidator(_as_list), Field(min_length=1, max_length=2)]
+Spread = Annotated[tuple[float, ...], BeforeValidator(as_list), Field(min_length=1, max_length=2)]
 """A mean, and perhaps its standard deviation."""
 
 
@@ -69,7 +69,7 @@ class Layer(Section):
     model: str | None = None
     """For an agent, in place of a config: one that has finished learning."""
     seeds: Seeds | None = None
-    tested_on: Annotated[tuple[str, ...], BeforeValidator(_as_list)] | None = None
+    tested_on: Annotated[tuple[str, ...], BeforeValidator(as_list)] | None = None
     group: str | None = None
     note: str | None = None
     published: Published | None = None

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sokoban_agents._progress import OnProgress, silence
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import write_whole
-from sokoban_agents.models._users_code import UsersCodeError
-from sokoban_agents.studies._given import GivenModel
+from sokoban_agents.imports import UsersCodeError
+from sokoban_agents.progress import OnProgress, silence
+from sokoban_agents.runs.folder import CHECKPOINT_FILE
+from sokoban_agents.runs.run import read_run
+from sokoban_agents.studies.given import GivenModel
 from sokoban_agents.studies.measuring import Exam, measure, write_measurement
-from sokoban_agents.studies.runs import read_run
 from sokoban_agents.training.config import TrainConfig
-from sokoban_agents.training.run_folder import CHECKPOINT_FILE
-from sokoban_agents.training.train import train
+from sokoban_agents.training.running import train
 
 TESTS_FOLDER = "tests"
 
@@ -101,7 +101,7 @@ def _train(job: Job, on_progress: OnProgress | None) -> None:
         if summary["signal"]:
             raise KeyboardInterrupt
     elif job.recipe:
-        from sokoban_agents.agents.ppo._rehearsal import CHECKPOINTS
+        from sokoban_agents.agents.ppo.rehearsal import CHECKPOINTS
         from sokoban_agents.agents.ppo.train import train_ppo
 
         resume = any(job.folder.glob(CHECKPOINTS))

@@ -12,16 +12,16 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.evaluation._failures import Failure
-from sokoban_agents.evaluation.evaluate import Benchmark, Evaluation, LevelResult, Trial
+from sokoban_agents.evaluation.failures import Failure
 from sokoban_agents.evaluation.leaks import seen_levels
+from sokoban_agents.evaluation.result import Benchmark, Evaluation, LevelResult, Trial
 from sokoban_agents.files import write_whole
 from sokoban_agents.game.measures import default_reward, is_win
 from sokoban_agents.levels import Level
 from sokoban_agents.models.loading import load_model
-from sokoban_agents.models.random_policy import RANDOM, RandomPolicy
-from sokoban_agents.plain import check_format, format_header
-from sokoban_agents.studies._given import GivenModel
+from sokoban_agents.models.table import RANDOM, RandomPolicy
+from sokoban_agents.serialize import check_format, format_header
+from sokoban_agents.studies.given import GivenModel
 
 MEASUREMENT_VERSION = 1
 
@@ -99,11 +99,11 @@ def measure(model: Path | GivenModel | None, exam: Exam, seed: int = 0) -> Measu
     benchmark, trial = _benchmark(exam.levels), exam.trial.model_copy(update={"seed": seed})
     played = benchmark.evaluate(policy, trial, exam.env, diagnose=model is not None)
     learned = not isinstance(policy, RandomPolicy)
-    seen = seen_levels(policy._file, benchmark.levels, trained_on) if learned else 0
-    return _measurement(played, benchmark.levels, trial, exam.env, seen)
+    seen = seen_levels(policy.file, benchmark.levels, trained_on) if learned else 0
+    return measurement_of(played, benchmark.levels, trial, exam.env, seen)
 
 
-def _measurement(
+def measurement_of(
     played: Evaluation, levels: Sequence[Level], trial: Trial, env: str, seen: int | None
 ) -> Measurement:
     measures = [_condensed(*pair) for pair in zip(levels, played.levels, strict=True)]

@@ -11,23 +11,23 @@ from typing import Any
 
 from sokoban_agents.agents.ppo.keys import changed_for_ppo, is_ppo, ppo_game
 from sokoban_agents.config import did_you_mean, overridden, read_yaml, validated
-from sokoban_agents.envs.choosing import MIRROR, choose_env
+from sokoban_agents.envs.game import MIRROR, choose_env
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.evaluation.evaluate import Trial
+from sokoban_agents.evaluation.result import Trial
+from sokoban_agents.files import find_config
 from sokoban_agents.game.measures import unsolved_levels
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.levels import Level, read_levels
-from sokoban_agents.levels._sources import is_board_text
-from sokoban_agents.levels.reading import _read_as_version_1
-from sokoban_agents.models._stock_runs import stock_agent
-from sokoban_agents.models.loading import CONFIG_FILE
-from sokoban_agents.paths import find_config
-from sokoban_agents.studies._given import OUTSIDE, GivenModel, given_model
-from sokoban_agents.studies.checks import _check_fit, check_env, check_ppo, check_training
+from sokoban_agents.levels.reading import read_as_version_1
+from sokoban_agents.levels.sources import is_board_text
+from sokoban_agents.runs import CONFIG_FILE
+from sokoban_agents.runs.mlagents import stock_agent
+from sokoban_agents.runs.run import maps_of
+from sokoban_agents.studies.checks import check_env, check_fit, check_ppo, check_training
 from sokoban_agents.studies.config import OWN, Layer, Study
+from sokoban_agents.studies.given import OUTSIDE, GivenModel, given_model
 from sokoban_agents.studies.jobs import Job, PpoRecipe
 from sokoban_agents.studies.measuring import Exam, digest
-from sokoban_agents.studies.runs import maps_of
 from sokoban_agents.training.config import TrainConfig, read_config_values, resolve_config
 
 RUNS_FOLDER = "runs"
@@ -78,7 +78,7 @@ def plan_study(
     only: Sequence[str] = (),
 ) -> Plan:
     """The jobs of the study at `path`. `last` is laid over every entry; `only` picks some."""
-    layers = _layers(study, last or Layer(), only)
+    layers = layers_of(study, last or Layer(), only)
     planner = _Planner(study, path, folder.absolute())
     entries: list[Entry] = []
     for (agent, setting), layer in layers.items():
@@ -93,7 +93,7 @@ def plan_study(
                 seeds = (layer.seeds or study.seeds)[:most_seeds]
                 entries.append(planner.given_entry(agent, model, layer, seeds))
         except SokobanError as error:
-            error.args = (f"{path}, {_label(agent, setting)!r}: {error}",)
+            error.args = (f"{path}, {label_of(agent, setting)!r}: {error}",)
             raise
     exams = {exam.key: exam for entry in entries for exam in entry.jobs[0].exams}
     baselines = {
@@ -105,7 +105,7 @@ def plan_study(
     return Plan(study, planner.folder, planner.test_env, entries, baselines)
 
 
-def _layers(study: Study, last: Layer, only: Sequence[str]) -> dict[tuple[str, str], Layer]:
+def layers_of(study: Study, last: Layer, only: Sequence[str]) -> dict[tuple[str, str], Layer]:
     for name in only:
         if name not in (names := [*study.agents, *study.settings]):
             raise SokobanError(
@@ -126,11 +126,11 @@ def _layers(study: Study, last: Layer, only: Sequence[str]) -> dict[tuple[str, s
     return layers
 
 
-def _label(agent: str, setting: str) -> str:
+def label_of(agent: str, setting: str) -> str:
     return f"{agent}, {setting}" if setting else agent
 
 
-def _beside(study: Path, name: str, may_be_folder: bool = True) -> str:
+def found_beside(study: Path, name: str, may_be_folder: bool = True) -> str:
     """A file that lies beside the study is found from any folder."""
     if is_board_text(name):
         return name
@@ -171,7 +171,7 @@ class _Planner:
         self.test_env = choose_env(study.test_env)
         check_env(self.test_env)
         self.levels_in = functools.cache(self._read)
-        self.as_version_1 = functools.cache(lambda maps: unsolved_levels(_read_as_version_1(maps)))
+        self.as_version_1 = functools.cache(lambda maps: unsolved_levels(read_as_version_1(maps)))
 
     def entry(self, agent: str, setting: str, layer: Layer, seeds: Sequence[int]) -> Entry:
         source = layer.config or agent
@@ -194,7 +194,7 @@ class _Planner:
         names = self.study.level_sets if layer.tested_on is None else layer.tested_on
         exams = tuple(self._exam(name, tiers, game) for name in names)
 
-        label, runs = _label(agent, setting), self.folder / RUNS_FOLDER
+        label, runs = label_of(agent, setting), self.folder / RUNS_FOLDER
         stem = self._stem(label, recipe, tiers)
         jobs = [
             Job(f"{label}, seed {seed}", runs / f"{stem}-seed{seed}", recipe, seed, exams)
@@ -218,9 +218,9 @@ class _Planner:
             )
         if not names or any(self.study.level_sets[name].maps == OWN and not own for name in names):
             raise SokobanError("To test a model on `own` levels, name them in its `trained_on`.")
-        game, by_pushes = GameSettings(stay=policy.view.stay), policy._form.actions == "pushes"
+        game, by_pushes = GameSettings(stay=policy.view.stay), policy.form.actions == "pushes"
         exams = tuple(replace(self._exam(name, own, game), by_pushes=by_pushes) for name in names)
-        _check_fit(policy, exams)
+        check_fit(policy, exams)
         if not any(policy.varies(exam.trial.greedy) for exam in exams):
             seeds = seeds[:1]  # another would play alike
         boards = [level.board for maps in own for level in self.levels_in(maps)]
@@ -230,7 +230,9 @@ class _Planner:
             Job(f"{agent}, seed {seed}", runs / f"{stem}-seed{seed}", None, seed, exams, model)
             for seed in seeds
         ]
-        return Entry(agent, "", OUTSIDE if policy._is_outside else policy.card.agent, layer, jobs)
+        return Entry(
+            agent, "", OUTSIDE if policy.is_outside else policy.metadata.agent, layer, jobs
+        )
 
     def _stem(self, label: str, recipe: TrainConfig | PpoRecipe, tiers: list[str]) -> str:
         """A changed config or level makes a new folder, so nothing finished is overwritten."""
@@ -265,7 +267,7 @@ class _Planner:
         return Exam(name, ", ".join(tiers), taken, trial, game.stay, self.test_env, is_own)
 
     def beside(self, name: str, may_be_folder: bool = True) -> str:
-        return _beside(self.path, name, may_be_folder)
+        return found_beside(self.path, name, may_be_folder)
 
     @staticmethod
     def _read(maps: str) -> list[Level]:

@@ -10,14 +10,14 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.evaluation.evaluate import RATES, Trial
 from sokoban_agents.evaluation.intervals import interval
+from sokoban_agents.evaluation.result import RATES, Trial
 from sokoban_agents.files import write_whole
-from sokoban_agents.plain import check_format, format_header
-from sokoban_agents.studies._given import GivenModel
+from sokoban_agents.runs.run import RunFacts
+from sokoban_agents.serialize import check_format, format_header
 from sokoban_agents.studies.config import Published
+from sokoban_agents.studies.given import GivenModel
 from sokoban_agents.studies.measuring import Exam, LevelMeasures, Measurement, read_measurement
-from sokoban_agents.studies.runs import RunFacts
 
 STUDY_FILE = "summary.json"
 STUDY_VERSION = 1
@@ -77,7 +77,7 @@ class Row(BaseModel):
     @property
     def name(self) -> str:
         if self.is_run:
-            learner = _title_of(self.learner)
+            learner = title_of(self.learner)
             return learner if self.agent == self.learner else f"{learner} ({self.agent})"
         return f"{self.agent}, {self.setting}" if self.setting else self.agent
 
@@ -106,12 +106,12 @@ class Results(BaseModel):
         return rows
 
 
-def _title_of(learner: str) -> str:
+def title_of(learner: str) -> str:
     name = learner.partition("+")[0]
     return _TITLES.get(name) or (name.upper() if name in _ACRONYMS else name.rpartition(":")[2])
 
 
-def _facts_of_given(folder: Path, learner: str, seed: int, error: str | None = None) -> RunFacts:
+def facts_of_given(folder: Path, learner: str, seed: int, error: str | None = None) -> RunFacts:
     facts = RunFacts(folder=folder, agent=learner, seed=seed, finished=True, error=error)
     return facts.model_copy(update={"stop_reason": "came trained"})
 

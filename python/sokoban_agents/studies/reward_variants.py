@@ -11,11 +11,11 @@ from sokoban_agents.agents.ppo.config import check_parameters
 from sokoban_agents.agents.ppo.keys import changed_for_ppo, is_ppo, ppo_game
 from sokoban_agents.config import overridden, read_yaml
 from sokoban_agents.errors import SokobanError
+from sokoban_agents.files import find_config
 from sokoban_agents.game.settings import GameSettings
-from sokoban_agents.paths import find_config
-from sokoban_agents.studies._given import given_model
 from sokoban_agents.studies.config import load_study
-from sokoban_agents.studies.plan import _beside, _label, _layers
+from sokoban_agents.studies.given import given_model
+from sokoban_agents.studies.plan import found_beside, label_of, layers_of
 from sokoban_agents.training.config import resolve_config
 
 MAX_COMBINATIONS = 64
@@ -31,11 +31,11 @@ def variants_in(path: Path, changes: Mapping[str, Any]) -> list[Variant]:
         return list(_games(path.stem, path, overridden({}, changes)))
     study, last = load_study(path, changes)
     variants: list[Variant] = []
-    for (agent, setting), layer in _layers(study, last, ()).items():
-        name, config = _label(agent, setting), layer.config or agent
+    for (agent, setting), layer in layers_of(study, last, ()).items():
+        name, config = label_of(agent, setting), layer.config or agent
         try:
-            if not given_model(config, study.agents[agent], partial(_beside, path)):
-                found = find_config(_beside(path, config, may_be_folder=False))
+            if not given_model(config, study.agents[agent], partial(found_beside, path)):
+                found = find_config(found_beside(path, config, may_be_folder=False))
                 variants += _games(name, found, layer.changes)
         except SokobanError as error:
             raise SokobanError(f"{path}, {name!r}: {error}") from None

@@ -23,7 +23,7 @@ def work_on_slurm(
     jobs: Sequence[Job], on_news: OnNews, slurm: Slurm, folder: Path, at_once: int | None = None
 ) -> None:
     """Send the jobs and wait for them. Ctrl-C cancels them, and their runs then save."""
-    _check_for_slurm()
+    check_for_slurm()
     waiting: dict[submitit.Job[Any], Job] = {}
     pause, array = _SHORTEST_PAUSE, None
     try:
@@ -74,7 +74,7 @@ class _Task:
             raise SystemExit("Stopped by Slurm, and saved.") from None
 
 
-def _check_for_slurm() -> None:
+def check_for_slurm() -> None:
     if not all(map(shutil.which, ("sbatch", "srun", "squeue"))):
         raise SokobanError(
             "Slurm's commands are not on the PATH. Run this on the cluster's login node, "

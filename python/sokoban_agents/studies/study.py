@@ -8,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from sokoban_agents.errors import SokobanError
+from sokoban_agents.runs.run import RunFacts, read_run
 from sokoban_agents.studies.config import Published
 from sokoban_agents.studies.jobs import Job
 from sokoban_agents.studies.measuring import Exam, read_measurement
@@ -17,10 +18,9 @@ from sokoban_agents.studies.results import (
     Results,
     Row,
     Score,
-    _facts_of_given,
+    facts_of_given,
     score_of,
 )
-from sokoban_agents.studies.runs import RunFacts, read_run
 
 _MARK = ".study"
 
@@ -83,7 +83,7 @@ def _score(jobs: Sequence[Job], exam: Exam) -> Score | None:
 
 def _facts(job: Job, learner: str, error: str | None) -> RunFacts:
     if job.model:
-        return _facts_of_given(job.folder, learner, job.seed, error)
+        return facts_of_given(job.folder, learner, job.seed, error)
     facts = None
     with suppress(SokobanError):  # its job has failed for the same cause
         facts = read_run(job.folder)

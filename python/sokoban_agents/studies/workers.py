@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from typing import NamedTuple
 
-from sokoban_agents._signals import on_stop_request
+from sokoban_agents.parallel import on_stop_request
 from sokoban_agents.studies.jobs import Job, perform, stop_once
 
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")

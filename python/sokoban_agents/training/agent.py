@@ -9,7 +9,7 @@ import numpy as np
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
 from sokoban_agents.config import Section
 from sokoban_agents.game.settings import View
-from sokoban_agents.models.policy import Card, Policy
+from sokoban_agents.models.policy import Metadata, Policy
 
 H = TypeVar("H", bound=Section)
 
@@ -80,6 +80,6 @@ class Agent(ABC, Generic[H]):
     def restore(self, state: dict[str, Any]) -> None:
         """Carry on from a checkpoint."""
 
-    def card(self, sampled: bool = False) -> Card:
+    def card(self, sampled: bool = False) -> Metadata:
         """The description for this agent's `Policy`."""
-        return Card(agent=self.setup.name, view=self.setup.view, sampled=sampled)
+        return Metadata(agent=self.setup.name, view=self.setup.view, sampled=sampled)

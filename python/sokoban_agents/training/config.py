@@ -9,13 +9,13 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from sokoban_agents.config import Section, overridden, read_yaml, validated
 from sokoban_agents.errors import SokobanError
+from sokoban_agents.files import BUNDLE, find_maps
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.generator.generate import generate_levels
 from sokoban_agents.levels import Level, read_levels
-from sokoban_agents.levels._sources import is_board_text
-from sokoban_agents.levels.reading import _read_as_version_1
-from sokoban_agents.paths import BUNDLE, find_maps
-from sokoban_agents.training._learners import find_learner
+from sokoban_agents.levels.reading import read_as_version_1
+from sokoban_agents.levels.sources import is_board_text
+from sokoban_agents.training.registry import find_learner
 
 DEFAULT_MAPS = "5x5/train"
 
@@ -115,7 +115,7 @@ class TrainConfig(Section):
     def _levels(self, otherwise: str | None = None) -> list[Level]:
         maps = self.maps or otherwise
         if maps and self.reader == 1 and not is_board_text(maps):
-            return _read_as_version_1(maps)
+            return read_as_version_1(maps)
         return read_levels(maps) if maps else []
 
 

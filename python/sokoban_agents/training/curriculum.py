@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from sokoban_agents.generator._request import rooms_in
+from sokoban_agents.generator.request import rooms_in
 from sokoban_agents.levels import Level
+from sokoban_agents.levels.symmetry import room_ids
 from sokoban_agents.training.config import Curriculum
 from sokoban_agents.training.log import Episode
-from sokoban_agents.training.rooms import room_ids
 from sokoban_agents.training.schedules import Schedule
 
 

@@ -9,8 +9,8 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from sokoban_agents._records import FIRST_TERMS
 from sokoban_agents.game.settings import REWARD_TERMS
+from sokoban_agents.serialize import FIRST_TERMS
 
 EPISODES_FILE = "episodes.csv"
 EVENTS_FILE = "events.out.tfevents.0.sokoban"

@@ -9,22 +9,22 @@ from typing import Any
 import numpy as np
 
 from sokoban_agents.arrays import Bools, Bytes
-from sokoban_agents.envs.choosing import choose_env
+from sokoban_agents.envs.game import choose_env
 from sokoban_agents.envs.mirror import Mirror
 from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.errors import PlayerError, SokobanError
 from sokoban_agents.game.measures import accuracy, default_reward, is_win, unsolved_levels
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.models.policy import Policy
-from sokoban_agents.rewards.warning import warn_of_flawed_reward
-from sokoban_agents.training._budgets import check_schedule
+from sokoban_agents.rewards.survey import warn_of_flawed_reward
 from sokoban_agents.training.agent import Setup, Transition
+from sokoban_agents.training.budgets import check_schedule
 from sokoban_agents.training.config import DEFAULT_MAPS, TrainConfig
-from sokoban_agents.training.course import Course
 from sokoban_agents.training.log import Episode, RunLog
 from sokoban_agents.training.plateau import PlateauWatch
 from sokoban_agents.training.registry import agent_class
 from sokoban_agents.training.schedules import Mastery, Schedule
+from sokoban_agents.training.trainer import Trainer
 from sokoban_agents.unity.players import EDITOR
 
 MAX_RESTARTS = 3
@@ -33,8 +33,8 @@ _SECONDS_AT_A_TIME = 0.1
 _logger = logging.getLogger(__name__)
 
 
-class PlayCourse(Course):
-    """A `Course` on the mirror or a player."""
+class AgentTrainer(Trainer):
+    """A `Trainer` on the mirror or a player."""
 
     stop_reason: str | None = None
     _observations: Bytes

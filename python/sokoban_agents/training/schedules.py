@@ -5,11 +5,11 @@ from typing import Any
 
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.levels import Level
-from sokoban_agents.solver.optimal import optimal_rewards
-from sokoban_agents.training._resuming import LEVELS_CHANGED, digest_of
+from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.solver.solve import optimal_rewards
 from sokoban_agents.training.config import Training
 from sokoban_agents.training.log import Episode
-from sokoban_agents.training.rooms import room_ids
+from sokoban_agents.training.resuming import LEVELS_CHANGED, digest_of
 
 # Wins in a random schedule's log are a convenience, not worth a wait for the solver.
 _MOST_LEVELS_TO_SOLVE = 1_000

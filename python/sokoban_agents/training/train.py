@@ -1,149 +1,198 @@
-"""Running a course to its end, with checkpoints, and saving its model."""
+"""`train`."""
 
-import importlib
-import logging
-import signal
-import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-from sokoban_agents._progress import OnProgress
-from sokoban_agents._signals import on_stop_request
-from sokoban_agents.envs.choosing import MIRROR, choose_env
-from sokoban_agents.errors import PlayerError, SokobanError
-from sokoban_agents.files import write_whole
-from sokoban_agents.models.loading import MODEL_STEM
-from sokoban_agents.training import run_folder
-from sokoban_agents.training._learners import find_learner, plays
+from sokoban_agents.agents.ppo.keys import is_ppo
+from sokoban_agents.config import overridden
+from sokoban_agents.envs.game import MIRROR, choose_env, describe_env
+from sokoban_agents.errors import SokobanError
+from sokoban_agents.files import find_config, given_path
+from sokoban_agents.imports import may_need_full_install, require
+from sokoban_agents.levels import Level, read_levels
+from sokoban_agents.levels.sources import LevelSource, is_named
+from sokoban_agents.levels.writing import plain_text
+from sokoban_agents.models.loading import model_file
+from sokoban_agents.progress import announce, bar, collected_notes
+from sokoban_agents.runs import CONFIG_FILE
+from sokoban_agents.runs.mlagents import maps_in
+from sokoban_agents.text import Part, Shown, counted
 from sokoban_agents.training.agent import Agent
-from sokoban_agents.training.config import TrainConfig
-from sokoban_agents.training.course import Course
-from sokoban_agents.training.log import RunLog
-from sokoban_agents.training.loop import PlayCourse
-from sokoban_agents.training.rooms import write_rooms
+from sokoban_agents.training.config import TrainConfig, read_config_values, resolve_config
+from sokoban_agents.training.interruption import Interrupted
+from sokoban_agents.training.registry import name_of, plays
+from sokoban_agents.unity.players import words_in
+
+Config = str | Path | Mapping[str, Any] | type[Agent[Any]]
 
 
+@dataclass(frozen=True, repr=False)
+class Run(Shown):
+    """A finished run."""
+
+    folder: Path
+    summary: dict[str, Any]
+    """Such as its `steps`, `seconds` and `stop_reason`."""
+    notes: list[str] = field(default_factory=list)
+    """What the command would have warned of."""
+
+    @property
+    def model(self) -> Path:
+        """The model's file, which `evaluate` and `load_model` take."""
+        return model_file(self.folder)
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    def _parts(self) -> list[Part]:
+        return [*outcome_in_words(self.summary), f"Saved in {self.folder}."]
+
+
+@may_need_full_install()
 def train(
-    config: TrainConfig,
-    folder: Path,
+    config: Config,
     *,
+    maps: LevelSource | None = None,
+    env: str | Path | None = None,
+    seed: int | None = None,
+    run_id: str | None = None,
+    results_dir: str | Path = "results",
     resume: bool = False,
     force: bool = False,
-    on_progress: OnProgress | None = None,
-) -> dict[str, Any]:
-    """Train into `folder`, and return what its `run.json` holds.
+    settings: Mapping[str, Any] | None = None,
+    device: str | None = None,
+    encoding: str | None = None,
+    progress: bool = True,
+) -> Run:
+    """Train an agent, and save it in `results_dir/run_id`.
 
-    Ctrl-C and SIGTERM make it save and return early, with `finished` false and their `signal`.
+    Args:
+        config: A bundled name such as `dqn` or `ppo`, a YAML file, a dict with a config's keys,
+            or a subclass of `Agent`.
+        maps: A path, a bundled name, board text, a `Level`, or any iterable of those.
+        env: `python`, `editor` or a player's path. By default the built player, if there is one.
+        seed: By default the config's, or 0.
+        run_id: By default the config's name, numbered if that is taken.
+        resume: Carry on from the run's checkpoint.
+        force: Replace the run of this id.
+        settings: Changes to the config by dotted key, as in `{"training.steps": 20_000}`.
+        device: `auto`, `cpu`, `cuda` or `mps`.
+        encoding: That of the level files, if it is not UTF-8.
+        progress: Show a bar in a terminal or a notebook.
+
+    Ctrl-C saves the run, which `resume` continues, and then raises KeyboardInterrupt.
     """
-    run_folder.check_available(folder, resume, force)
-    if resume:
-        run_folder.check_resumable(folder, config)
-        config = run_folder._as_it_began(folder, config)
-    run_folder._config_files(config)  # refuses one that could not be read back
-    started = time.monotonic()
-    if generators := _global_generators(config):
-        generators.seed(config.seed)
-    with closing(open_course(config)) as course, run_folder.claimed(folder), ExitStack() as held:
-        run_folder.check_available(folder, resume, force)  # another run may just have taken it
-        checkpoint = run_folder.read_checkpoint(folder) if resume else None
-        if checkpoint:
-            course.restore(checkpoint["course"])
-            started -= checkpoint["seconds"]
-            if generators and "generators" in checkpoint:
-                generators.restore(checkpoint["generators"])
-        # Once the folder starts to change, a request to stop must leave a run that resumes.
-        signals = held.enter_context(_caught_signals())
-        if force:
-            run_folder._clear(folder, spared=lambda path: str(path.resolve()) == config.maps)
-        run_folder.write_config(folder, config)
-        log = RunLog(folder, config.training.log_every, checkpoint and checkpoint["log"])
-        run = _Run(config, folder, course, held.enter_context(closing(log)), started)
-        try:
-            run.advance_until(lambda: bool(signals), on_progress)
-        except PlayerError:
-            run.save("the player failed")
-            raise
-        reason = course.stop_reason or "interrupted"
-        return run.save(reason) | {"signal": signals[0] if signals else None}
+    require("onnx", "tensorboard")
+    from sokoban_agents.runs.folder import named_run, read_summary
+
+    if not isinstance(settings or {}, Mapping):
+        raise SokobanError('settings is a dict, such as {"training.steps": 20_000}.')
+    name, path, values = _read(config)
+    values = _plain(overridden(values, settings or {}))
+    source = str(path or name) + (" with its changes" if settings else "")
+    maps = values.get("maps") if maps is None else maps
+    if maps is None and encoding is not None:
+        raise SokobanError("The encoding is that of the maps, so give those too.")
+    if maps is not None and (encoding is not None or not is_named(maps)):  # the run keeps a copy
+        maps = plain_text(read_levels(maps, encoding=encoding))
+    flags = _plain({"maps": maps, "env": env, "seed": seed})
+    results, run_id = given_path(results_dir), None if run_id is None else str(run_id)
+    if resume and run_id is None and path and path.name == CONFIG_FILE:  # which names its own run
+        own = path.parent if path.parent.name.strip(".") else path.resolve().parent
+        results, run_id = own.parent, own.name
+
+    fresh = not (resume or force)
+    with collected_notes() as notes, named_run(results, run_id, name, fresh) as folder:
+        if is_ppo(values):
+            from sokoban_agents.agents.ppo.train import train_ppo
+
+            if path and maps is None and (tiers := maps_in(values, path.parent)):
+                words = [word for tier in tiers for word in ("--maps", tier)]
+                words += words_in(values, without="maps")
+                values = overridden(values, {"env_settings.env_args": words})
+            if device is not None:
+                chosen = None if device == "auto" else device
+                values = overridden(values, {"torch_settings.device": chosen})
+            with bar("Training with mlagents-learn.", progress) as show:
+                flags |= {"run_id": folder.name, "resume": resume, "force": force}
+                train_ppo(values, results_dir=results, quiet=True, on_progress=show, **flags)
+        else:
+            values |= {k: one for k, one in (flags | {"device": device}).items() if one is not None}
+            resolved = resolve_config(values, source)
+            _check_flags(resolved, env, device)
+            train_resolved(resolved, folder, resume, force, progress)
+    summary = read_summary(folder) or {}
+    return Run(folder, {k: summary[k] for k in summary if k not in ("format", "version")}, notes)
 
 
-def open_course(config: TrainConfig) -> Course:
-    """The course that a config describes."""
-    learner = find_learner(config.agent)
-    course: Callable[[TrainConfig], Course] = PlayCourse if issubclass(learner, Agent) else learner
-    return course(config)
+def train_resolved(
+    config: TrainConfig, folder: Path, resume: bool, force: bool, progress: bool = True
+) -> dict[str, Any]:
+    """Train one of our own learners behind a bar, and return its summary."""
+    from sokoban_agents.training.running import train
+
+    where = describe_env(choose_env(config.env)) if plays(config.agent) else "the solver"
+    announce(f"Training {config.agent} with {where}, seed {config.seed}.")
+    with bar("Training.", progress) as show:
+        summary = train(config, folder, resume=resume, force=force, on_progress=show)
+    if not summary["finished"]:
+        raise Interrupted(folder, summary["signal"], summary["steps"])
+    return summary
 
 
-def _global_generators(config: TrainConfig) -> ModuleType | None:
-    """Only for a user's own learner. Ours have their own, and a table need not load PyTorch."""
-    if ":" not in config.agent:
-        return None
-    find_learner(config.agent)  # first, since importing it may draw from them
-    return importlib.import_module(f"{__package__}._global_generators")
+def outcome_in_words(summary: Mapping[str, Any]) -> list[str]:
+    counts = counted(summary["steps"], "step")
+    if summary["episodes"] is not None:
+        counts += f" and {counted(summary['episodes'], 'episode')}"
+    lines = [f"Stopped: {summary['stop_reason']}. {counts} in {summary['seconds']:.0f} s."]
+    if summary.get("mastered") is not None:
+        lines.append(f"Mastered {summary['mastered']} of {summary['levels']} levels.")
+    return lines
 
 
-class _Run:
-    def __init__(
-        self, config: TrainConfig, folder: Path, course: Course, log: RunLog, started: float
-    ) -> None:
-        self.config, self.folder, self.course, self.log = config, folder, course, log
-        self.started = started
+def _check_flags(config: TrainConfig, env: str | Path | None, device: str | None) -> None:
+    """Refuse what this learner would pass over."""
+    if env not in (None, MIRROR) and not plays(config.agent):
+        raise SokobanError(f"{config.agent} plays on no player, so leave out --env.")
+    if device not in (None, "auto", "cpu"):
+        from sokoban_agents.networks.devices import choose_device
 
-    def advance_until(self, stopped: Callable[[], bool], on_progress: OnProgress | None) -> None:
-        saved = time.monotonic()
-        while not (self.course.stop_reason or stopped()):
-            self.course.advance(self.log)
-            if on_progress:
-                on_progress(*self.course.progress())
-            if time.monotonic() - saved >= self.config.training.checkpoint_seconds:
-                self._checkpoint()
-                saved = time.monotonic()
-
-    def save(self, stop_reason: str) -> dict[str, Any]:
-        """The checkpoint, the models and, last, the summary that vouches for them."""
-        self._checkpoint()
-        write_rooms(self.folder, self.course.rooms())
-        policy, stem = self.course.policy(), self.folder / MODEL_STEM
-        policy.save(stem)
-        try:
-            write_whole(stem.with_suffix(".onnx"), policy.to_onnx())
-        except SokobanError as error:
-            stem.with_suffix(".onnx").unlink(missing_ok=True)
-            logging.getLogger(__name__).warning("%s", error)
-        summary = {
-            "agent": self.config.agent,
-            "seed": self.config.seed,
-            "env": choose_env(self.config.env) if plays(self.config.agent) else MIRROR,
-            "finished": self.course.stop_reason is not None,
-            "stop_reason": stop_reason,
-            "steps": self.course.steps,
-            "episodes": self.course.episodes,
-            "seconds": round(time.monotonic() - self.started, 2),
-            **self.course.results(),
-        }
-        run_folder.write_summary(self.folder, summary)
-        return summary
-
-    def _checkpoint(self) -> None:
-        seconds = time.monotonic() - self.started
-        state = {"course": self.course.state(), "log": self.log.state(), "seconds": seconds}
-        if generators := _global_generators(self.config):
-            state["generators"] = generators.state()
-        run_folder.write_checkpoint(self.folder, state)
+        choose_device(config.device, config.threads)
 
 
-@contextmanager
-def _caught_signals() -> Iterator[list[int]]:
-    """Collect requests to stop, so that they are met between steps. A second Ctrl-C stops now."""
-    caught: list[int] = []
+def _read(config: Config) -> tuple[str, Path | None, Mapping[str, Any]]:
+    """A config's name, its file if it has one, and its values."""
+    if isinstance(config, str | os.PathLike):
+        path = find_config(config)
+        return path.stem, path, read_config_values(path)
+    values = {"agent": config} if isinstance(config, type) else config
+    if not isinstance(values, Mapping):
+        raise SokobanError(
+            "Give a bundled config's name such as dqn, a YAML file, a dict, or a subclass of "
+            f"Agent, not {type(config).__name__}."
+        )
+    values = _plain(overridden({}, values))
+    name = "ppo" if is_ppo(values) else str(values.get("agent"))
+    return name.rpartition(":")[2].rpartition(".")[2], None, values
 
-    def catch(number: int, _frame: object) -> None:
-        if number == signal.SIGINT and number in caught:
-            raise KeyboardInterrupt
-        caught.append(number)
 
-    with on_stop_request(catch):
-        yield caught
+def _plain(values: dict[str, Any]) -> dict[str, Any]:
+    """As a YAML file would hold them: without classes, paths, levels or NumPy's numbers."""
+
+    def written(value: Any) -> Any:
+        if isinstance(value, type):
+            return name_of(value)
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
+        if hasattr(value, "tolist"):
+            return value.tolist()
+        if isinstance(value, Level):
+            return plain_text([value])
+        raise SokobanError(f"A config holds numbers, text, lists and dicts, not {value!r:.60}.")
+
+    plain: dict[str, Any] = json.loads(json.dumps(values, default=written))
+    return plain

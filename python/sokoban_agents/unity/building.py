@@ -14,7 +14,7 @@ from typing import Literal
 from filelock import FileLock
 
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.paths import CHECKOUT
+from sokoban_agents.files import CHECKOUT
 from sokoban_agents.unity.editor import build_with_unity, find_editor, pinned_version
 from sokoban_agents.unity.players import CORE, PLAYER, built_player
 

@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.paths import CHECKOUT, given_path
-from sokoban_agents.unity import _inference_copy
-from sokoban_agents.unity._batch import PROTOBUF_CLASH, run_in_batch
+from sokoban_agents.files import CHECKOUT, given_path
+from sokoban_agents.unity import inference_copy as _inference_copy
+from sokoban_agents.unity.batch import PROTOBUF_CLASH, run_in_batch
 
 BUILD_METHOD = "Sokoban.Editor.PlayerBuild.BuildFromCommandLine"
 

@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from pydantic import Field
 
+from sokoban_agents.agents.imitation.cache import cached_labels
 from sokoban_agents.arrays import Ints
 from sokoban_agents.config import Section
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.generator._request import rooms_in
+from sokoban_agents.generator.request import rooms_in
 from sokoban_agents.levels import Level
-from sokoban_agents.solver.teacher.cache import cached_labels
-from sokoban_agents.solver.teacher.labels import Labels
-from sokoban_agents.training._resuming import digest_of
+from sokoban_agents.solver.labels import Labels
 from sokoban_agents.training.config import Stage
+from sokoban_agents.training.resuming import digest_of
 
 _LEVELS_AT_ONCE = 100
 _MOST_POSITIONS = 500

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from sokoban_agents.game._squares import Marks, mark_reach, room_of
+from sokoban_agents.game.squares import Marks, mark_reach, room_of
 from sokoban_agents.levels import BOX, GOAL, Level
-from sokoban_agents.models.push_batches import batch_of, judged
-from sokoban_agents.models.push_network import ImitationNetwork
-from sokoban_agents.solver.teacher.labels import Labels, Teacher
+from sokoban_agents.networks.push_batches import batch_of, judged
+from sokoban_agents.networks.push_network import PushNetwork
+from sokoban_agents.solver.labels import Labels, Teacher
 
 MAX_PUSHES = 60
 _LAST_POSITIONS = 3
@@ -24,9 +24,7 @@ class Attempt(NamedTuple):
 
 
 @torch.no_grad()
-def attempt(
-    network: ImitationNetwork, levels: Sequence[Level], precision: torch.dtype
-) -> list[Attempt]:
+def attempt(network: PushNetwork, levels: Sequence[Level], precision: torch.dtype) -> list[Attempt]:
     """Make the best-scored push in each level until it is solved, stuck or going in circles."""
     rooms, starts = zip(*(room_of(level.grid) for level in levels), strict=True)
     paths, solved = [[start] for start in starts], [False] * len(levels)

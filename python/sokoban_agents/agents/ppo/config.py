@@ -8,14 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from sokoban_agents.config import overridden
-from sokoban_agents.envs.choosing import MIRROR
+from sokoban_agents.envs.game import MIRROR
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import REWARD_TERMS
 from sokoban_agents.levels import read_levels
 from sokoban_agents.levels.writing import plain_text
-from sokoban_agents.models._stock_runs import LOGS
-from sokoban_agents.unity._arguments import values_in, words_in
-from sokoban_agents.unity.players import EDITOR, PLAYER, built_player, find_executable
+from sokoban_agents.runs.mlagents import LOGS
+from sokoban_agents.unity.players import (
+    EDITOR,
+    PLAYER,
+    built_player,
+    find_executable,
+    values_in,
+    words_in,
+)
 
 PARAMETERS = ["tier", "max_steps", "mask", "symmetry", "end_on_deadlock", "scale_deadlock"]
 PARAMETERS += [f"reward_{term}" for term in REWARD_TERMS]

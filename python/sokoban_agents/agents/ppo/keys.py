@@ -6,7 +6,7 @@ from typing import Any
 from sokoban_agents.config import overridden, validated
 from sokoban_agents.game.settings import MASKS, REWARD_TERMS, GameSettings
 from sokoban_agents.training.config import TrainConfig
-from sokoban_agents.unity._arguments import values_in, words_in
+from sokoban_agents.unity.players import values_in, words_in
 
 _FIXED_AT_START = ("view", "size", "stay")
 _SWITCHES = ("symmetry", "end_on_deadlock", "scale_deadlock")

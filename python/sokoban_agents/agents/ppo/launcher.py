@@ -18,7 +18,7 @@ from typing import Any
 import grpc
 from filelock import FileLock
 
-from sokoban_agents.agents.ppo._orders import FULL_DISK, LIFELINE, Orders
+from sokoban_agents.agents.ppo.orders import FULL_DISK, LIFELINE, Orders
 
 _SECONDS_TO_SAVE = 60
 _stock_server = grpc.server
@@ -33,11 +33,11 @@ def main() -> None:
 
     from mlagents.trainers import learn
 
-    from sokoban_agents.agents.ppo import _saving
+    from sokoban_agents.agents.ppo import saving as _saving
 
     orders, options = orders or Orders(), learn.parse_command_line()
     try:
-        _saving.make_safe(options, orders.card)
+        _saving.make_safe(options, orders.metadata)
         if orders.task == "rehearse":
             _stop_before_the_first_step()
         if orders.task != "parse":

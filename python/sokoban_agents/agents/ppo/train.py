@@ -10,32 +10,33 @@ from typing import Any
 
 import yaml
 
-from sokoban_agents._progress import OnProgress, silence
-from sokoban_agents._signals import on_stop_request
-from sokoban_agents.agents.ppo._orders import Orders
-from sokoban_agents.agents.ppo._process import launch
-from sokoban_agents.agents.ppo._rehearsal import CHECKPOINTS, rehearse
-from sokoban_agents.agents.ppo._summary import summary_of
 from sokoban_agents.agents.ppo.config import resolved
 from sokoban_agents.agents.ppo.keys import is_ppo
+from sokoban_agents.agents.ppo.orders import Orders
+from sokoban_agents.agents.ppo.process import launch
+from sokoban_agents.agents.ppo.rehearsal import CHECKPOINTS, rehearse
+from sokoban_agents.agents.ppo.summary import summary_of
 from sokoban_agents.config import overridden, read_yaml
-from sokoban_agents.envs.bridge import require_mlagents
+from sokoban_agents.envs.player import require_mlagents
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import write_whole
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.levels import read_levels
-from sokoban_agents.models._stock_runs import (
+from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.models.policy import Metadata
+from sokoban_agents.parallel import on_stop_request
+from sokoban_agents.progress import OnProgress, silence
+from sokoban_agents.runs import CONFIG_FILE, MODEL_STEM
+from sokoban_agents.runs import folder as run_folder
+from sokoban_agents.runs.mlagents import (
     PLAYERS_OWN_MAPS,
     maps_in,
     on_a_player,
     stock_agent,
     view_in,
 )
-from sokoban_agents.models.loading import CONFIG_FILE, MODEL_STEM
-from sokoban_agents.models.policy import Card
-from sokoban_agents.training import run_folder
-from sokoban_agents.training._interruption import Interrupted
-from sokoban_agents.training.rooms import room_ids, write_rooms
+from sokoban_agents.runs.provenance import write_rooms
+from sokoban_agents.training.interruption import Interrupted
 
 # A constant parameter is logged as a lesson of its own name, which is no news.
 _NEWS = re.compile(r"\[INFO\] (.*(?:Step: \d|Play button|'(\w+)' is in lesson '(?!\2')).*)")
@@ -88,8 +89,10 @@ def train_ppo(
             run_folder.clear(run)
         try:
             with on_stop_request(stop):
-                card = _prepare(run, config, level_files)
-                output = launch(config, run, Orders(card=card), _hearer(config, quiet, on_progress))
+                metadata = _prepare(run, config, level_files)
+                output = launch(
+                    config, run, Orders(metadata=metadata), _hearer(config, quiet, on_progress)
+                )
         except (SokobanError, OSError):
             if not any(run.glob(CHECKPOINTS)):  # so that the id is free again
                 run_folder._clear(run, spared=run_folder._is_a_log)
@@ -127,7 +130,7 @@ def _prepare(run: Path, config: dict[str, Any], level_files: dict[Path, str]) ->
     levels = read_levels(maps_in(config, run) or PLAYERS_OWN_MAPS)
     write_rooms(run, set(room_ids(levels)))
     view = view_in(config, run, GameSettings()).view_for(levels)
-    return Card(agent=stock_agent(config), view=view, sampled=True).model_dump()
+    return Metadata(agent=stock_agent(config), view=view, sampled=True).model_dump()
 
 
 def _hearer(config: dict[str, Any], quiet: bool, on_progress: OnProgress) -> Callable[[str], None]:

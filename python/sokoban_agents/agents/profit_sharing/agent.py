@@ -16,9 +16,9 @@ import numpy as np
 from pydantic import Field
 
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints, Records
-from sokoban_agents.compiled import lean_kernel
 from sokoban_agents.config import Section
 from sokoban_agents.game.randomness import DICE, draw_below, seed_boards
+from sokoban_agents.jit import lean_kernel
 from sokoban_agents.models.policy import Policy
 from sokoban_agents.models.table import Table, TablePolicy, keys_of
 from sokoban_agents.training.agent import Agent, Setup, Transition

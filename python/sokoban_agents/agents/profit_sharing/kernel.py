@@ -7,11 +7,11 @@ import numpy as np
 
 from sokoban_agents.agents.profit_sharing.agent import ProfitSharing, shares, spin
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints, Records
-from sokoban_agents.compiled import lean_kernel
 from sokoban_agents.game.episodes import RUNNING, SOLVED, begin_episode, play
 from sokoban_agents.game.observations import observe, write_mask
 from sokoban_agents.game.randomness import seed_boards
 from sokoban_agents.game.state import Game
+from sokoban_agents.jit import lean_kernel
 from sokoban_agents.models.table import Table
 from sokoban_agents.solver.key_table import ABSENT, KeyTable, new_key_table, number_of
 

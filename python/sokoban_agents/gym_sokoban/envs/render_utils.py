@@ -7,22 +7,22 @@ import numpy as np
 from PIL import Image
 
 from sokoban_agents.arrays import Bytes
-from sokoban_agents.drawing import tiles
-from sokoban_agents.drawing._symbols import COLOURS, KINDS
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.gym_sokoban.envs._rooms import kinds_of
+from sokoban_agents.gym_sokoban.envs.rooms import kinds_of
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL
+from sokoban_agents.render import tiles
+from sokoban_agents.render.boards import COLOURS, KINDS
 
 __all__ = ["room_to_rgb", "room_to_tiny_world_rgb"]
 
-_TILE = 16
+TILE = 16
 
 
 def room_to_rgb(room: Any, room_structure: Any = None) -> Bytes:
     """Our sprites, at 16 pixels a square."""
     kinds = kinds_of(room, room_structure)
     sprites: Bytes = _sprites()[kinds]
-    return sprites.swapaxes(1, 2).reshape(len(kinds) * _TILE, -1, 3)
+    return sprites.swapaxes(1, 2).reshape(len(kinds) * TILE, -1, 3)
 
 
 def room_to_tiny_world_rgb(room: Any, room_structure: Any = None, scale: int = 1) -> Bytes:
@@ -38,8 +38,8 @@ def _sprites() -> Bytes:
     sprites = []
     for flags in KINDS:
         ground = tiles.WALL_TILE if flags == WALL else tiles.FIRST_FLOOR + 4 * bool(flags & GOAL)
-        sprite = Image.fromarray(tiles.ground(_TILE)[ground])
+        sprite = Image.fromarray(tiles.ground(TILE)[ground])
         if flags & (BOX | PLAYER):
-            sprite.paste(tiles.piece(flags, _TILE), mask=tiles.piece(flags, _TILE))
+            sprite.paste(tiles.piece(flags, TILE), mask=tiles.piece(flags, TILE))
         sprites.append(np.asarray(sprite))
     return np.array(sprites)

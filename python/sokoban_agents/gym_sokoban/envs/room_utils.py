@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from sokoban_agents.arrays import Ints
-from sokoban_agents.drawing._symbols import KINDS
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.generator._endless import Endless
-from sokoban_agents.gym_sokoban.envs._rooms import BOX, GOAL, PLACED_BOX, arrays_of
+from sokoban_agents.generator.generate import Endless
+from sokoban_agents.gym_sokoban.envs.rooms import BOX, GOAL, PLACED_BOX, arrays_of
+from sokoban_agents.render.boards import KINDS
 
 __all__ = ["generate_room"]
 
@@ -40,17 +40,17 @@ def generate_room(
     `p_change_directions`, `num_steps` and `tries` steer gym-sokoban's own method, and ours has no
     use for them.
     """
-    _one_player(second_player)
+    one_player(second_player)
     seed = random.getrandbits(64) ^ int(np.random.randint(2**31))
-    return _room_from(seed, dim, num_boxes)
+    return room_from(seed, dim, num_boxes)
 
 
-def _one_player(second_player: bool) -> None:
+def one_player(second_player: bool) -> None:
     if second_player:
         raise SokobanError("The stand-in has no second player. That game has other rules.")
 
 
-def _sides_of(dim: Any) -> tuple[int, int]:
+def sides_of(dim: Any) -> tuple[int, int]:
     try:
         rows, columns = map(operator.index, dim)
     except (TypeError, ValueError):
@@ -60,8 +60,8 @@ def _sides_of(dim: Any) -> tuple[int, int]:
     return rows, columns
 
 
-def _room_from(generator: int, dim: Any, num_boxes: int) -> _Room:
-    rows, columns = _sides_of(dim)
+def room_from(generator: int, dim: Any, num_boxes: int) -> _Room:
+    rows, columns = sides_of(dim)
     try:
         endless = Endless({"size": rows, "columns": columns, "boxes": num_boxes})
         for _ in range(_TRIES):

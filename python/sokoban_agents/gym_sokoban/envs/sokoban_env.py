@@ -12,10 +12,20 @@ import gymnasium
 import numpy as np
 
 from sokoban_agents.arrays import Ints
-from sokoban_agents.drawing._symbols import USUAL
-from sokoban_agents.envs._checks import checked_seeds
+from sokoban_agents.envs.checks import checked_seeds
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.gym_sokoban.envs._rooms import (
+from sokoban_agents.gym_sokoban.envs.render_utils import (
+    TILE,
+    room_to_rgb,
+    room_to_tiny_world_rgb,
+)
+from sokoban_agents.gym_sokoban.envs.room_utils import (
+    generate_room,
+    one_player,
+    room_from,
+    sides_of,
+)
+from sokoban_agents.gym_sokoban.envs.rooms import (
     BOX,
     FLOOR,
     GOAL,
@@ -24,17 +34,7 @@ from sokoban_agents.gym_sokoban.envs._rooms import (
     WALL,
     kinds_of,
 )
-from sokoban_agents.gym_sokoban.envs.render_utils import (
-    _TILE,
-    room_to_rgb,
-    room_to_tiny_world_rgb,
-)
-from sokoban_agents.gym_sokoban.envs.room_utils import (
-    _one_player,
-    _room_from,
-    _sides_of,
-    generate_room,
-)
+from sokoban_agents.render.boards import USUAL
 
 __all__ = ["ACTION_LOOKUP", "CHANGE_COORDINATES", "RENDERING_MODES", "SokobanEnv"]
 
@@ -69,7 +69,7 @@ class SokobanEnv(gymnasium.Env[Any, Any]):
         reset: bool = True,
     ) -> None:
         self.dim_room, self.max_steps, self.num_boxes = dim_room, max_steps, num_boxes
-        usual_steps = int(1.7 * sum(_sides_of(dim_room)))
+        usual_steps = int(1.7 * sum(sides_of(dim_room)))
         self.num_gen_steps = usual_steps if num_gen_steps is None else num_gen_steps
         self.penalty_for_step, self.penalty_box_off_target = -0.1, -1
         self.reward_box_on_target, self.reward_finished = 1, 10
@@ -83,7 +83,7 @@ class SokobanEnv(gymnasium.Env[Any, Any]):
     def _use_spaces_of(self, spaces: ModuleType) -> None:
         rows, columns = self.dim_room
         self.action_space = spaces.Discrete(len(ACTION_LOOKUP))
-        self.observation_space = spaces.Box(0, 255, (rows * _TILE, columns * _TILE, 3), np.uint8)
+        self.observation_space = spaces.Box(0, 255, (rows * TILE, columns * TILE, 3), np.uint8)
 
     def seed(self, seed: int | None = None) -> list[int]:
         """Fix the levels of the resets that follow."""
@@ -101,7 +101,7 @@ class SokobanEnv(gymnasium.Env[Any, Any]):
         seed: int | None = None,
     ) -> Any:
         """Begin on a new level, and return its observation alone."""
-        _one_player(second_player)
+        one_player(second_player)
         _check_mode(render_mode, RENDERING_MODES)
         if seed is not None:
             SokobanEnv.seed(self, seed)  # subclasses use that name for a number
@@ -113,7 +113,7 @@ class SokobanEnv(gymnasium.Env[Any, Any]):
 
     def _choose_room(self) -> None:
         if self._draws:
-            room = _room_from(self._draws.getrandbits(64), self.dim_room, self.num_boxes)
+            room = room_from(self._draws.getrandbits(64), self.dim_room, self.num_boxes)
         else:
             room = generate_room(self.dim_room, num_boxes=self.num_boxes)
         self.room_fixed, self.room_state, self.box_mapping = room

@@ -1,0 +1,200 @@
+"""Training on the solver's labels: label the levels, then learn, play and be corrected."""
+
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from sokoban_agents.agents.imitation.cache import packed, unpacked
+from sokoban_agents.agents.imitation.learner import ImitationLearner
+from sokoban_agents.agents.imitation.lessons import Generated, Lessons
+from sokoban_agents.agents.imitation.play import attempt, corrections
+from sokoban_agents.arrays import Bytes, Ints
+from sokoban_agents.config import Section
+from sokoban_agents.errors import SokobanError
+from sokoban_agents.game.settings import GameSettings, View
+from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.models.network_policy import NetworkPolicy
+from sokoban_agents.models.policy import Metadata, Policy
+from sokoban_agents.networks.devices import choose_device, seeded_weights
+from sokoban_agents.networks.move_network import NetworkSettings
+from sokoban_agents.networks.push_batches import Batch, empty_batch, place
+from sokoban_agents.networks.push_network import PushNetwork
+from sokoban_agents.networks.push_optimizer import rate_share
+from sokoban_agents.solver.labels import Labels
+from sokoban_agents.training.budgets import budget_in_steps
+from sokoban_agents.training.config import TrainConfig
+from sokoban_agents.training.log import RunLog
+from sokoban_agents.training.resuming import LEVELS_CHANGED
+from sokoban_agents.training.trainer import Trainer
+
+_LEVELS_PLAYED = 64
+_LOST_GAMES_KEPT = 256
+_UPDATES_BETWEEN_LOGS = 10
+
+
+class ImitationSettings(Section):
+    """The `hyperparameters` of imitation; docs/reference/agents.md explains each key."""
+
+    channels: int = Field(64, ge=8, le=256)
+    layers: int = Field(36, ge=2, le=64, multiple_of=2)
+    learning_rate: float = Field(0.015, gt=0, le=1)
+    batch_squares: int = Field(4096, ge=256, le=2**17)
+    positions_per_level: int = Field(24, ge=1, le=1000)
+    play_every: int = Field(40, ge=1)
+    mistake_share: float = Field(0.03, ge=0, le=0.5)
+    generated: Generated = Generated()
+
+
+class ImitationTrainer(Trainer):
+    """A step is one labelled position learned from, and an episode one level played."""
+
+    Hyperparameters = ImitationSettings
+
+    def __init__(self, config: TrainConfig) -> None:
+        self._settings = settings = ImitationSettings.model_validate(config.hyperparameters)
+        self._budget, self._seed = _checked_budget(config), config.seed
+        self._maps = config._levels()
+        self._view = self._view_for(config.game)
+        self._planned_steps = self._budget
+        self._lessons = self._plan_lessons()
+        device = choose_device(config.device, config.threads)
+        with seeded_weights(config.seed):
+            network = PushNetwork(settings.channels, settings.layers)
+        self._learner = ImitationLearner(network.to(device))
+        self._random = np.random.default_rng(config.seed)
+        self._mistakes: deque[Labels] = deque(maxlen=_LOST_GAMES_KEPT)
+        self._order: Ints = np.zeros((0, 2), np.int64)
+        self._epoch = self._cursor = self._updates = self.steps = self.episodes = 0
+        self._solve_rate: float | None = None
+
+    @property
+    def stop_reason(self) -> str | None:
+        return "the step budget was spent" if self.steps >= self._budget else None
+
+    def advance(self, log: RunLog) -> None:
+        if not self._lessons.ready:
+            self._lessons.label_more()
+            return
+        batch, pushes_left = self._next_batch()
+        done = (self.steps + len(pushes_left) / 2) / self._budget
+        learning_rate = rate_share(done) * self._settings.learning_rate
+        losses = self._learner.update(batch, pushes_left, learning_rate)
+        self.steps += len(pushes_left)
+        self._updates += 1
+        if self._updates % _UPDATES_BETWEEN_LOGS == 1:
+            tags = {
+                f"Losses/{name.replace('_', ' ').title()} Loss": losses[name] for name in losses
+            }
+            log.scalars(self.steps, tags | {"Policy/Learning Rate": learning_rate})
+        if self._updates % self._settings.play_every == 0:
+            self._solve_rate = self._play()
+            log.scalars(self.steps, {"Sokoban/Solve Rate": self._solve_rate})
+
+    def _play(self) -> float:
+        """Play some training levels, and keep the solver's corrections to the lost games."""
+        known = self._lessons.levels
+        levels = [known[index] for index in self._random.integers(len(known), size=_LEVELS_PLAYED)]
+        games = attempt(self._learner.network, levels, self._learner.precision)
+        for level, game in zip(levels, games, strict=True):
+            if not game.solved and self._settings.mistake_share:
+                labels = corrections(level, game, self._random)
+                if len(labels.marks):
+                    self._mistakes.append(labels)
+        self.episodes += len(games)
+        return sum(game.solved for game in games) / len(games)
+
+    def _next_batch(self) -> tuple[Batch, Bytes]:
+        batch, used = empty_batch(self._settings.batch_squares), 0
+        pushes_left: list[int] = []
+        for labels, index in self._positions():
+            if used + len(labels.links) > len(batch.marks):
+                break
+            place(batch, used, len(pushes_left), labels.links, labels.marks[index])
+            used += len(labels.links) - 1
+            pushes_left.append(labels.pushes_left[index])
+        return batch, np.array(pushes_left, np.uint8)
+
+    def _positions(self) -> Iterator[tuple[Labels, int]]:
+        """Positions to learn from. One that does not fit a batch begins the next."""
+        while True:
+            if self._cursor == len(self._order):
+                self._epoch, self._cursor = self._epoch + 1, 0
+                self._shuffle()
+            room, index = self._order[self._cursor]
+            yield self._lessons.labels[room], index
+            self._cursor += 1
+            if self._mistakes and self._random.random() < self._settings.mistake_share:
+                labels = self._mistakes[self._random.integers(len(self._mistakes))]
+                yield labels, int(self._random.integers(len(labels.marks)))
+
+    def _shuffle(self) -> None:
+        self._order = self._lessons.shuffled(np.random.default_rng([self._seed, self._epoch]))
+
+    def _plan_lessons(self) -> Lessons:
+        settings = self._settings
+        positions, squares = settings.positions_per_level, settings.batch_squares
+        return Lessons(self._maps, settings.generated, self._planned_steps, positions, squares)
+
+    def _view_for(self, game: GameSettings) -> View:
+        """The size of the ONNX export; the network itself takes any."""
+        if self._maps and not game.size:
+            return game.view_for(self._maps)
+        height, width = game.size or (10, 10)
+        return View(kind="board", height=height, width=width)
+
+    def progress(self) -> tuple[float, str]:
+        if not self._lessons.ready:
+            return 0.0, f"labelled {self._lessons.labelled:,} of {self._lessons.total:,} levels"
+        played = "" if self._solve_rate is None else f"solves {self._solve_rate:.0%}"
+        return min(1.0, self.steps / self._budget), played
+
+    def policy(self) -> Policy:
+        channels, layers = self._settings.channels, self._settings.layers
+        architecture = NetworkSettings(kind="imitation", channels=channels, layers=layers)
+        metadata = Metadata(agent="imitation", view=self._view)
+        return NetworkPolicy(metadata, self._learner.network, architecture)
+
+    def rooms(self) -> set[str]:
+        return set(room_ids(self._lessons.levels))
+
+    def results(self) -> dict[str, Any]:
+        positions = sum(len(labels.marks) for labels in self._lessons.labels)
+        return {"levels": len(self._lessons.levels), "positions": positions}
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "learner": self._learner.state(),
+            "random": self._random.bit_generator.state,
+            "mistakes": packed(list(self._mistakes)),
+            "counts": (self._epoch, self._cursor, self._updates, self.steps, self.episodes),
+            "planned_steps": self._planned_steps,
+            "digest": self._lessons.digest(),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._planned_steps = state["planned_steps"]  # a larger budget keeps the same levels
+        self._lessons = self._plan_lessons()
+        if state["digest"] != self._lessons.digest():
+            raise SokobanError(LEVELS_CHANGED)
+        self._learner.restore(state["learner"])
+        self._random.bit_generator.state = state["random"]
+        self._mistakes.extend(unpacked(state["mistakes"]))
+        self._epoch, self._cursor, self._updates, self.steps, self.episodes = state["counts"]
+        if self._updates:
+            while not self._lessons.ready:
+                self._lessons.label_more()
+            self._shuffle()
+
+    def close(self) -> None:
+        """It holds no player."""
+
+
+def _checked_budget(config: TrainConfig) -> int:
+    if config.game.view != "board" or config.game.stay:
+        raise SokobanError(
+            "Imitation sees the whole board and never stays. Remove those game keys."
+        )
+    return budget_in_steps(config, "Imitation", "positions to learn from", {"game": {"size"}})

@@ -1,0 +1,96 @@
+"""What every format is written from: levels with their solutions, and the episodes they make."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sokoban_agents.arrays import Bytes
+from sokoban_agents.envs.mirror import Mirror
+from sokoban_agents.game.settings import ACTION_LETTERS, GameSettings, View
+from sokoban_agents.levels import Level, orient
+from sokoban_agents.parallel import in_order
+from sokoban_agents.progress import OnProgress
+from sokoban_agents.solver.fess.portfolio import compile_kernels, solve_any
+from sokoban_agents.solver.solve import Solution, solve
+
+_SHARE_FOR_FEWEST_MOVES, _MOST_SECONDS_FOR_FEWEST_MOVES = 0.2, 2.0
+
+# What each bit of an orientation does to a solution, in the order that `orient` applies them.
+_TURNS = [
+    str.maketrans("lrLR", "rlRL"),
+    str.maketrans("udUD", "duDU"),
+    str.maketrans("udlrUDLR", "lrudLRUD"),
+]
+
+
+class Demonstration(NamedTuple):
+    level: Level
+    solution: str
+    """LURD, with capitals for pushes."""
+
+    def oriented(self, k: int) -> "Demonstration":
+        solution = self.solution
+        for bit, turn in enumerate(_TURNS):
+            solution = solution.translate(turn) if k >> bit & 1 else solution
+        return Demonstration(Level.from_grid(orient(self.level.grid, k), self.level.name), solution)
+
+
+class Episode(NamedTuple):
+    observations: list[Bytes]
+    """One before each action, and one of the solved level."""
+    actions: list[int]
+    rewards: list[float]
+
+
+def demonstrate(
+    levels: Sequence[Level], max_seconds: float, show: OnProgress, jobs: int, optimal: str
+) -> tuple[list[Demonstration], Counter[str]]:
+    """A solution for each level, and how many had each other status.
+
+    A level that starts solved is left out as `solved`.
+    """
+    found: list[Demonstration] = []
+    left_out: Counter[str] = Counter()
+    if optimal == "none":
+        compile_kernels()  # here, since Ctrl-C cannot stop another thread's compiling
+    results = in_order(lambda level: _solution(level, max_seconds, optimal), levels, jobs)
+    for done, (level, result) in enumerate(zip(levels, results, strict=True), 1):
+        if result.solution:
+            found.append(Demonstration(level, result.solution))
+        else:
+            left_out[result.status] += 1
+        show(done / len(levels), f"{done:,} of {len(levels):,} levels")
+    return found, left_out
+
+
+def _solution(level: Level, seconds: float, optimal: str) -> Solution:
+    if optimal != "none":
+        return solve(level, "moves" if optimal == "moves" else "pushes", seconds)
+    trial = min(seconds * _SHARE_FOR_FEWEST_MOVES, _MOST_SECONDS_FOR_FEWEST_MOVES)
+    found = solve(level, "moves", trial)
+    return solve_any(level, seconds - trial) if found.status == "gave-up" else found
+
+
+def in_all_orientations(demonstrations: Sequence[Demonstration], view: View) -> list[Demonstration]:
+    """Each one turned and mirrored in every way that `view` can show, as `symmetry` plays it."""
+    turned = (one.oriented(k) for one in demonstrations for k in range(8))
+    return [
+        one
+        for one in turned
+        if view.kind == "window" or np.less_equal(one.level.shape, view.shape[1:]).all()
+    ]
+
+
+def episodes(demonstrations: Sequence[Demonstration], view: View) -> Iterator[Episode]:
+    """Each solution as the game plays it, with the default rewards."""
+    longest = max(len(one.solution) for one in demonstrations)
+    settings = GameSettings(**view.as_settings(), max_steps=longest)
+    mirror = Mirror([one.level for one in demonstrations], settings, boards=1)
+    for index, (_, solution) in enumerate(demonstrations):
+        mirror.pin(np.array([index]))
+        actions = [ACTION_LETTERS.index(letter) for letter in solution.lower()]
+        steps = [mirror.reset(None), *(mirror.step(np.array([action])) for action in actions)]
+        seen = [step.observations[0] for step in steps[:-1]] + [steps[-1].final_observations[0]]
+        yield Episode(seen, actions, [float(step.rewards[0]) for step in steps[1:]])

@@ -1,0 +1,132 @@
+"""The forms of observation, each made from the planes that every backend gives."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box, Space
+
+from sokoban_agents.arrays import Bytes, Ints, Records
+from sokoban_agents.envs.spaces import BoardText
+from sokoban_agents.errors import SokobanError
+from sokoban_agents.game.eight_squares import read_eight, write_eight
+from sokoban_agents.game.settings import PLANES, View
+from sokoban_agents.jit import lean_kernel
+from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL
+from sokoban_agents.render.boards import COLOURS, KINDS, USUAL, Symbols, read_symbols
+
+MAX_TILE = 64
+
+
+class Planes:
+    """Walls, goals, boxes and the player, as 0 and 1."""
+
+    def __init__(self, view: View) -> None:
+        self.space: Space[Any] = Box(0, 1, view.shape, np.uint8)
+        self.size = view.inputs
+
+    def __call__(self, planes: Bytes) -> Any:
+        """A batch of planes in this form."""
+        return planes
+
+    def placed(self, planes: Bytes, rows: Ints, boards: int) -> Any:
+        """The same, in the given `rows` of an array that has one for every board."""
+        spread = np.zeros((boards, *(self.space.shape or ())), np.uint8)
+        spread[rows] = self(planes)
+        return spread
+
+
+class Pixels(Planes):
+    """Each square as a block of one colour."""
+
+    def __init__(self, view: View, tile: int) -> None:
+        self.space = Box(0, 255, (view.height * tile, view.width * tile, 3), np.uint8)
+        self.size = 3 * view.height * view.width * tile**2
+        self._tile = tile
+        colours = np.zeros(16, np.uint64)
+        colours[list(KINDS)] = COLOURS @ np.array([1, 2**8, 2**16])
+        self._pairs = (colours[:, None] << np.uint64(24) | colours).ravel()
+
+    def __call__(self, planes: Bytes) -> Bytes:
+        pixels = np.empty((len(planes), *planes.shape[2:], 3), np.uint8)
+        _paint(planes.ravel(), len(planes), self._pairs, pixels.ravel())
+        return pixels if self._tile == 1 else pixels.repeat(self._tile, 2).repeat(self._tile, 1)
+
+
+class Letters(Planes):
+    """Rows of symbols, joined by newlines. A batch is a tuple, as Gymnasium has it."""
+
+    _END_OF_ROW = 16
+
+    def __init__(self, view: View, symbols: tuple[str, ...]) -> None:
+        squares, breaks = view.height * view.width, view.height - 1
+        lengths = [len(symbol) * squares + breaks for symbol in symbols]
+        self.space = BoardText(
+            max(lengths), min_length=min(lengths), charset="".join(symbols) + "\n"
+        )
+        self.size = max(lengths)
+        self._symbols = dict(zip(KINDS, symbols, strict=True)) | {self._END_OF_ROW: "\n"}
+
+    def __call__(self, planes: Bytes) -> tuple[str, ...]:
+        boards, _, height, width = planes.shape
+        flags = np.full((boards, height, width + 1), self._END_OF_ROW, np.uint8)
+        flags[..., :-1] = planes[:, 0] | planes[:, 1] << 1 | planes[:, 2] << 2 | planes[:, 3] << 3
+        return tuple(one.tobytes()[:-1].decode().translate(self._symbols) for one in flags)
+
+    def placed(self, planes: Bytes, rows: Ints, boards: int) -> Records:
+        spread = np.full(boards, None, object)
+        spread[rows] = self(planes)
+        return spread
+
+
+def form_of(view: View, observation: str, tile: int, symbols: Symbols | None) -> Planes:
+    """The form that an environment's arguments ask for."""
+    if observation not in ("planes", "rgb", "text"):
+        raise SokobanError(f"observation is planes, rgb or text, not {observation!r:.60}.")
+    if not (isinstance(tile, Integral) and 1 <= tile <= MAX_TILE):
+        raise SokobanError(f"tile is 1 to {MAX_TILE} pixels for a square, not {tile!r:.60}.")
+    if tile != 1 and observation != "rgb":
+        raise SokobanError('tile is for pictures. Add observation="rgb", or leave it out.')
+    if symbols is not None and observation != "text":
+        raise SokobanError('symbols is for text. Add observation="text", or leave it out.')
+    if observation == "text":
+        return Letters(view, read_symbols(USUAL if symbols is None else symbols))
+    return Pixels(view, int(tile)) if observation == "rgb" else Planes(view)
+
+
+@lean_kernel
+def _paint(planes: Bytes, boards: int, pairs: Records, pixels: Bytes) -> None:
+    """Eight squares at a time. `pairs` has the six bytes of colour for any two squares' flags."""
+    byte = np.uint64(255)
+    for board in range(boards):
+        area = len(planes) // (PLANES * boards)  # at least 9
+        for part in range((area + 7) // 8):
+            start = min(8 * part, area - 8)  # the last eight may overlap those before
+            flags = np.uint64(0)
+            for plane in range(PLANES):
+                eight = read_eight(planes, (PLANES * board + plane) * area + start)
+                flags |= eight << np.uint64(plane)
+            flags |= flags >> np.uint64(4)  # every other byte now holds two squares
+            first, second = pairs[flags & byte], pairs[flags >> np.uint64(16) & byte]
+            third = pairs[flags >> np.uint64(32) & byte]
+            fourth = pairs[flags >> np.uint64(48) & byte]
+            at = 3 * (board * area + start)
+            write_eight(pixels, at, first | second << np.uint64(48))
+            write_eight(pixels, at + 8, second >> np.uint64(16) | third << np.uint64(32))
+            write_eight(pixels, at + 16, third >> np.uint64(32) | fourth << np.uint64(16))
+
+
+RENDER_MODES = ["ansi", "rgb_array"]
+
+
+def grid_of(planes: Bytes) -> Bytes:
+    """An observation as a grid of `levels` flags."""
+    grid: Bytes = np.tensordot([WALL, GOAL, BOX, PLAYER], planes, 1).astype(np.uint8)
+    return grid
+
+
+def render_observation(planes: Bytes, mode: str) -> Any:
+    """Text for `ansi`, and a picture for `rgb_array`."""
+    from sokoban_agents.render.boards import picture, text
+
+    return text(grid_of(planes)) if mode == "ansi" else picture(grid_of(planes))

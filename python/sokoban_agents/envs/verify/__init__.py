@@ -1,1 +1,0 @@
-"""Proving that a player plays exactly as the mirror does."""

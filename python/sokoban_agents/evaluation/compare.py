@@ -1,0 +1,172 @@
+"""`compare`."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+from pathlib import Path
+from statistics import fmean
+from typing import Any, Literal
+
+from sokoban_agents.errors import SokobanError
+from sokoban_agents.evaluation import tables as _tables
+from sokoban_agents.evaluation.evaluate import Result, Sitting
+from sokoban_agents.evaluation.intervals import paired_interval
+from sokoban_agents.evaluation.result import RATES, Evaluation
+from sokoban_agents.levels.sources import LevelSource
+from sokoban_agents.models.loading import ModelSource, load_model
+from sokoban_agents.models.policy import Policy, agent_label
+from sokoban_agents.progress import bar, collected_notes
+from sokoban_agents.text import Part, Shown, Table, counted
+
+_MOST_NAMES = 10
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Model `a`'s rates less model `b`'s, on the same levels."""
+
+    a: str
+    b: str
+    solve_rate: float
+    win_rate: float | None
+    accuracy: float | None
+    intervals: dict[str, tuple[float, float]]
+    """The paired 95% interval of each, by its name."""
+    only_a: list[str]
+    """The levels that `a` solves in some episode, and `b` in none."""
+    only_b: list[str]
+
+    @property
+    def verdict(self) -> str:
+        low, high = self.intervals["solve_rate"]
+        if low <= 0 <= high:
+            return f"These levels do not show whether {self.a} or {self.b} solves more."
+        return "{} solves more than {}.".format(*(self.a, self.b)[:: 1 if low > 0 else -1])
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Shown):
+    """Each model's result, and the difference within each pair."""
+
+    results: list[Result]
+    differences: list[Difference]
+    notes: list[str] = field(default_factory=list)
+    """What the command would have warned of."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `sokoban compare --json` prints."""
+        differences = json.loads(json.dumps([vars(one) for one in self.differences]))
+        return {"results": [one.to_dict() for one in self.results], "differences": differences}
+
+    def _parts(self) -> list[Part]:
+        first = self.results[0]
+        random = {one.random.label: one.random for one in self.results}
+        for result in self.results:  # random play may be one of the models
+            random.pop(result.label, None)
+        rows = [
+            [f"{one.a} - {one.b}", *(_points(one, rate) for rate in RATES)]
+            for one in self.differences
+        ]
+        parts = [first.title, *_tables.measures([*self.results, *random.values()])]
+        parts += _tables.failures(self.results)
+        parts.append(Table(["points (paired 95%)", "solve rate", "win rate", "accuracy"], rows))
+        for one in self.differences:
+            parts += [one.verdict, _only(one.a, one.only_a), _only(one.b, one.only_b)]
+        return parts
+
+
+def compare(
+    models: Iterable[ModelSource] | Mapping[str, ModelSource],
+    maps: LevelSource,
+    *,
+    env: str | Path | None = None,
+    seed: int = 0,
+    episodes: int = 20,
+    max_steps: int = 200,
+    greedy: bool = False,
+    mask: Literal["none", "blocked", "deadlock"] = "none",
+    solver_seconds: float = 2.0,
+    diagnose: bool = True,
+    jobs: int = 1,
+    trained_on: LevelSource | None = None,
+    encoding: str | None = None,
+    progress: bool = True,
+    **view: Any,
+) -> Comparison:
+    """Play two or more models on the same levels, and give each difference with its interval.
+
+    Args:
+        models: A list of whatever `evaluate` takes, or a dict of those by name.
+        view: Arguments of `load_model`, for every model. The rest are those of `evaluate`.
+    """
+    is_several = isinstance(models, Iterable) and not isinstance(models, str)
+    given = list(models.values() if isinstance(models, Mapping) else models) if is_several else []
+    if len(given) < 2:
+        raise SokobanError("Give a list of two or more models to compare.")
+    terms: dict[str, Any] = {"episodes": episodes, "max_steps": max_steps, "seed": seed}
+    terms |= {
+        "greedy": greedy,
+        "mask": mask,
+        "solver_seconds": solver_seconds,
+        "diagnose": diagnose,
+        "jobs": jobs,
+    }
+    with collected_notes() as notes, bar("Comparing:", progress) as show:
+        said = {key: value for key, value in view.items() if value is not False}
+        policies = [load_model(model, said) for model in given]
+        names = [*map(str, models)] if isinstance(models, Mapping) else _names(given, policies)
+        sitting = Sitting(
+            policies, maps, terms, env=env, trained_on=trained_on, encoding=encoding, show=show
+        )
+        results, randoms = [], dict[str, Evaluation]()
+        all_stay = all(policy.view.stay for policy in policies)
+        for name, policy in zip(names, policies, strict=True):
+            help_given = agent_label(policy.metadata.agent).removeprefix(policy.metadata.agent)
+            # Random play is far stronger by pushes, so each set of actions has its own baseline.
+            way = ", by pushes" * (policy.form.actions == "pushes" and not sitting.by_pushes)
+            way += ", with stay" * (policy.view.stay and not all_stay)
+            played, seen = sitting.play(policy, name + help_given * (help_given not in name) + way)
+            if way not in randoms:
+                random = sitting.benchmark._random_play(policy, sitting.trial)(show)
+                randoms[way] = Evaluation(random.label + way, random.levels)
+            facts = randoms[way], seen, sitting.env, sitting.title
+            results.append(Result(played.label, played.levels, *facts))
+    return Comparison(results, [_difference(*pair) for pair in combinations(results, 2)], notes)
+
+
+def _names(given: Sequence[object], policies: Sequence[Policy]) -> list[str]:
+    """As they were typed, since two runs of one agent have one label."""
+    names = [
+        os.fspath(model) if isinstance(model, str | os.PathLike) else policy.label
+        for model, policy in zip(given, policies, strict=True)
+    ]
+    return [f"{one} #{n}" if names.count(one) > 1 else one for n, one in enumerate(names, 1)]
+
+
+def _difference(a: Evaluation, b: Evaluation) -> Difference:
+    means: dict[str, Any] = dict.fromkeys(RATES)
+    intervals = {}
+    for rate in RATES:
+        if gaps := [
+            ours - theirs for ours, theirs in zip(a.rates(rate), b.rates(rate), strict=True)
+        ]:
+            means[rate], intervals[rate] = fmean(gaps), paired_interval(gaps)
+    pairs = list(zip(a.levels, b.levels, strict=True))
+    only_a = [one.name for one, other in pairs if one.solve_rate and not other.solve_rate]
+    only_b = [one.name for other, one in pairs if one.solve_rate and not other.solve_rate]
+    return Difference(a.label, b.label, intervals=intervals, only_a=only_a, only_b=only_b, **means)
+
+
+def _points(difference: Difference, rate: str) -> str:
+    if rate not in difference.intervals:
+        return "unknown"
+    mean, (low, high) = getattr(difference, rate), difference.intervals[rate]
+    return f"{mean * 100:+.1f} ({low * 100:+.1f} to {high * 100:+.1f})"
+
+
+def _only(model: str, levels: Sequence[str]) -> str:
+    more = f", and {len(levels) - _MOST_NAMES:,} more" * (len(levels) > _MOST_NAMES)
+    listed = f": {', '.join(levels[:_MOST_NAMES])}{more}" * bool(levels)
+    return f"  Solved only by {model}, {counted(len(levels), 'level')}{listed}."

@@ -1,0 +1,74 @@
+"""Gradient descent on the push network, for whichever learner teaches it."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from sokoban_agents.networks.push_network import PushNetwork
+from sokoban_agents.networks.push_symmetry import orbits_of
+
+_MOMENTUM = 0.9
+_WEIGHT_DECAY = 0.02
+_ADAM_SHARE = 0.2  # of the learning rate
+_WARM_UP, _COOL_DOWN = 0.02, 0.7  # shares of the run
+
+
+def rate_share(done: float) -> float:
+    """How much of the learning rate to use, once this share of a run is done."""
+    return max(0.0, min(1.0, done / _WARM_UP, (1 - done) / _COOL_DOWN))
+
+
+def orthogonalised(matrices: Tensor, precision: torch.dtype) -> Tensor:
+    """Each tall matrix with its singular values brought near 1, by Newton-Schulz iteration.
+
+    X <- aX + X(bA + cA^2), where A = X'X, with the constants of Keller Jordan's Muon.
+    """
+    x: Tensor = (matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-9)).to(precision)
+    for _ in range(5):
+        gram = x.mT @ x
+        x = x.baddbmm(x, gram.baddbmm(gram, gram, beta=-4.775, alpha=2.0315), beta=3.4445)
+    return x.float()
+
+
+class PushOptimiser:
+    """Muon for the trunk and Adam for the rest, on weights that it keeps symmetric."""
+
+    def __init__(self, network: PushNetwork, precision: torch.dtype) -> None:
+        self.network, self.precision = network, precision
+        self._orbits = orbits_of(len(network.heads), network.heads.device)
+        self._adam = torch.optim.Adam([network.stem, network.heads], betas=(0.9, 0.98))
+        self._momentum = torch.zeros_like(network.trunk)
+        for name, weight in network.named_parameters():
+            weight.data = self._orbits[name].copied(weight.data)
+
+    def descend(self, loss: Tensor, learning_rate: float) -> None:
+        names, weights = zip(*self.network.named_parameters(), strict=True)
+        gradients = torch.autograd.grad(loss, weights)
+        for name, weight, gradient in zip(names, weights, gradients, strict=True):
+            weight.grad = self._orbits[name].averaged(gradient)
+        torch.nn.utils.clip_grad_norm_(weights, 1.0)
+        self._adam.param_groups[0]["lr"] = _ADAM_SHARE * learning_rate
+        self._adam.step()
+        self._step_trunk(learning_rate)
+
+    @torch.no_grad()
+    def _step_trunk(self, learning_rate: float) -> None:
+        trunk = self.network.trunk
+        assert trunk.grad is not None
+        self._momentum.lerp_(trunk.grad, 1 - _MOMENTUM)
+        step = orthogonalised(trunk.grad.lerp(self._momentum, _MOMENTUM), self.precision)
+        trunk.mul_(1 - learning_rate * _WEIGHT_DECAY)
+        trunk.sub_(self._orbits["trunk"].copied(step), alpha=learning_rate)  # despite rounding
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "network": self.network.state_dict(),
+            "adam": self._adam.state_dict(),
+            "momentum": self._momentum,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.network.load_state_dict(state["network"])
+        self._adam.load_state_dict(state["adam"])
+        self._momentum.copy_(state["momentum"])

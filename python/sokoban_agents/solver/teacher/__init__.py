@@ -1,1 +1,0 @@
-"""The solver's verdict on every push, as labels to learn from."""

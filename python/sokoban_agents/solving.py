@@ -1,0 +1,217 @@
+"""`solve`."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, overload
+
+from pydantic import Field
+
+from sokoban_agents.config import Section, validated
+from sokoban_agents.errors import SokobanError
+from sokoban_agents.imports import may_need_full_install
+from sokoban_agents.levels import Level, read_levels
+from sokoban_agents.levels.sources import LevelSource
+from sokoban_agents.models.guides import SolverGuide
+from sokoban_agents.models.loading import load_model
+from sokoban_agents.models.policy import is_taught
+from sokoban_agents.parallel import check_jobs, in_order, is_abandoned
+from sokoban_agents.progress import OnProgress, bar
+from sokoban_agents.solver import solve as optimal_search
+from sokoban_agents.solver.fess.portfolio import compile_kernels, solve_any
+from sokoban_agents.solver.fess.values import Weights
+from sokoban_agents.solver.guided import guided_search
+from sokoban_agents.solver.solve import Solution
+from sokoban_agents.text import Part, Shown, Table
+
+_MOST_SHOWN = 20
+_Wanted = Literal["moves", "pushes", "none"] | None
+
+
+class Solutions(Shown, list[Solution]):
+    """A `Solution` for each of `levels`. With only one, its attributes can be read here too."""
+
+    def __init__(self, levels: list[Level], found: Iterable[Solution]) -> None:
+        super().__init__(found)
+        self.levels = levels
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `sokoban solve --json` prints."""
+        pairs = zip(self.levels, self, strict=True)
+        return {"levels": [{"name": level.name, **asdict(found)} for level, found in pairs]}
+
+    def __getattr__(self, name: str) -> Any:
+        if name in Solution.__annotations__ and len(self) == 1:
+            return getattr(self[0], name)
+        raise AttributeError(f"This is a list of {len(self)} solutions, which has no {name!r}.")
+
+    def _tally(self) -> str:
+        statuses = Counter(found.status for found in self)
+        return (
+            f"Solved {statuses['solved']:,} of {len(self):,}; "
+            f"{statuses['unsolvable']:,} unsolvable; gave up on {statuses['gave-up']:,}."
+        )
+
+    def _parts(self) -> list[Part]:
+        pairs = zip(self.levels, self[:_MOST_SHOWN], strict=False)
+        rows = [[level.name, str(found)] for level, found in pairs]
+        rows += [["...", ""]] if len(self) > _MOST_SHOWN else []
+        return [self._tally(), Table(["level", "solution"], rows)]
+
+
+class _Limits(Section):
+    optimal: _Wanted
+    max_seconds: float = Field(gt=0, allow_inf_nan=True)
+    max_memory: int = Field(ge=1)
+    max_expansions: int | None = Field(ge=0)
+
+
+@overload
+def solve(  # type: ignore[overload-overlap]
+    maps: Level,
+    optimal: _Wanted = None,
+    *,
+    model: str | Path | None = None,
+    max_seconds: float = 10.0,
+    max_memory: int = 1800,
+    max_expansions: int | None = None,
+    jobs: int = 1,
+    encoding: str | None = None,
+    progress: bool = True,
+) -> Solution: ...
+@overload
+def solve(
+    maps: LevelSource,
+    optimal: _Wanted = None,
+    *,
+    model: str | Path | None = None,
+    max_seconds: float = 10.0,
+    max_memory: int = 1800,
+    max_expansions: int | None = None,
+    jobs: int = 1,
+    encoding: str | None = None,
+    progress: bool = True,
+) -> Solutions: ...
+def solve(
+    maps: LevelSource,
+    optimal: _Wanted = None,
+    *,
+    model: str | Path | None = None,
+    max_seconds: float = 10.0,
+    max_memory: int = 1800,
+    max_expansions: int | None = None,
+    jobs: int = 1,
+    encoding: str | None = None,
+    progress: bool = True,
+) -> Solution | Solutions:
+    """Solve levels, or prove that they have no solution.
+
+    Args:
+        maps: A path, a bundled name, board text, a `Level`, or any iterable of those.
+        optimal: What to use the fewest of: `moves`, the default, or `pushes`. With `none`, any
+            solution will do, which reaches far larger levels.
+        model: `default`, `rewards` or a run like theirs, to guide a search that need not be
+            optimal. Or a `solver_guide` run, to replace the bundled guide of `none`.
+        max_seconds: For each level.
+        max_memory: Megabytes for the search of each level.
+        max_expansions: Positions to look beyond, for each level.
+        jobs: Levels to search at once, each on a core and with its own `max_memory`.
+        encoding: That of the level files, if it is not UTF-8.
+        progress: Show a bar in a terminal or a notebook, if it takes a while.
+
+    Returns:
+        For a `Level`, its `Solution`, whose `status` is `solved`, `unsolvable` or `gave-up`.
+        For anything else, a list with one for each level.
+
+    Ctrl-C raises KeyboardInterrupt, whose `solutions` are those of the levels finished so far.
+    """
+    check_jobs(jobs)
+    search = solver_for(optimal, model, max_seconds, max_memory, max_expansions).search
+    levels = read_levels(maps, encoding=encoding)
+    with bar("Solving.", progress) as show:
+        found = Solutions(levels, solve_each(search, levels, jobs, show))
+    return found[0] if isinstance(maps, Level) else found
+
+
+def solve_each(
+    search: Callable[[Level], Solution],
+    levels: list[Level],
+    jobs: int,
+    show: OnProgress,
+    tell: Callable[[Level, Solution], object] = lambda _level, _solution: None,
+) -> list[Solution]:
+    """`tell` hears of the levels in order. On Ctrl-C it hears of all that have been finished,
+    even behind a slower one, and the KeyboardInterrupt has them as its `solutions`.
+    """
+    finished: dict[int, Solution] = {}
+    showing, told = threading.Lock(), 0
+
+    def work(index: int) -> Solution:
+        found = search(levels[index])
+        with showing:
+            if not is_abandoned():
+                finished[index] = found
+                show(len(finished) / len(levels), f"{len(finished):,} of {len(levels):,} levels")
+        return found
+
+    try:
+        with closing(in_order(work, range(len(levels)), jobs)) as solutions:
+            for told, found in enumerate(solutions, 1):
+                tell(levels[told - 1], found)
+    except KeyboardInterrupt as stop:
+        kept = sorted(finished)
+        for index in kept[told:]:
+            tell(levels[index], finished[index])
+        vars(stop)["solutions"] = Solutions(
+            [levels[i] for i in kept], map(finished.__getitem__, kept)
+        )
+        raise
+    return [finished[index] for index in range(len(levels))]
+
+
+class Solver(NamedTuple):
+    search: Callable[[Level], Solution]
+    was_taught: bool = False
+    """Whether its guide learned from a solver's answers."""
+
+
+@may_need_full_install()
+def solver_for(
+    optimal: str | None,
+    model: str | Path | None,
+    max_seconds: float,
+    max_memory: int,
+    max_expansions: int | None,
+) -> Solver:
+    """The search that `solve` runs on each level."""
+    given = {"max_seconds": max_seconds, "max_memory": max_memory, "max_expansions": max_expansions}
+    checked = validated(_Limits, given | {"optimal": optimal}, "solve")
+    limits: dict[str, Any] = checked.model_dump(exclude={"optimal"}) | {
+        "max_memory": checked.max_memory * 10**6
+    }
+    fewest = checked.optimal or ("moves" if model is None else "none")
+    if fewest != "none":
+        if model is not None:
+            raise SokobanError(
+                "A model's solutions need not be optimal. Drop --model or --optimal."
+            )
+        return Solver(lambda level: optimal_search.solve(level, fewest, **limits))
+    if model is None:
+        return _any_solution(limits, None)
+    policy = load_model(model)
+    if isinstance(policy, SolverGuide):
+        return _any_solution(limits, policy.weights)
+    from sokoban_agents.models.push_guide import guide_in
+
+    guide = guide_in(policy, model)
+    return Solver(
+        lambda level: guided_search(level, guide, **limits), is_taught(policy.metadata.agent)
+    )
+
+
+def _any_solution(limits: dict[str, Any], weights: Weights | None) -> Solver:
+    compile_kernels()  # here, since Ctrl-C cannot stop another thread's compiling
+    return Solver(lambda level: solve_any(level, **limits, weights=weights))
