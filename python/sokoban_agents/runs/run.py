@@ -1,25 +1,214 @@
-"""What a run's folder says about it, whether we wrote it or `mlagents-learn` did."""
+"""A run's folder, whether our trainer wrote it or `mlagents-learn` did."""
 
+import json
+import os
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
-from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
-from sokoban_agents.agents import GENERATE_LEVELS
-from sokoban_agents.agents.ppo.keys import is_ppo, ppo_game, ppo_maps
-from sokoban_agents.agents.ppo.summary import summary_of
 from sokoban_agents.config import read_yaml, validated
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import GameSettings
-from sokoban_agents.runs import CONFIG_FILE
-from sokoban_agents.runs.folder import SUMMARY_FILE, read_summary
-from sokoban_agents.runs.mlagents import PLAYERS_OWN_MAPS
-from sokoban_agents.training.config import DEFAULT_MAPS
+from sokoban_agents.levels import read_levels
+from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.runs import CONFIG_FILE, MODEL_STEM, MODEL_SUFFIXES, mlagents
+from sokoban_agents.runs.provenance import ROOMS_FILE, read_rooms
+from sokoban_agents.serialize import check_format
+from sokoban_agents.text import Part, Shown, counted
 
-PPO = "ppo"
+SUMMARY_FILE = "run.json"
+EPISODES_FILE = "episodes.csv"
+RUN_VERSION = 1
+DEFAULT_MAPS = "5x5/train"
+
+_GENERATE_LEVELS = ("imitation", "push_q")
+
+
+class Events(NamedTuple):
+    """A run's TensorBoard curves, as a value by step for each tag, and the time that they span."""
+
+    curves: dict[str, dict[int, float]]
+    seconds: float
+
+
+@dataclass(frozen=True, repr=False)
+class Run(Shown):
+    """A training run. Each of its files is read once, when it is first needed."""
+
+    folder: Path
+    notes: list[str] = field(default_factory=list, compare=False)
+    """What `sokoban train` would have warned of."""
+
+    @staticmethod
+    def at(folder: Path) -> "Run | None":
+        """The run in `folder`, if one has begun there."""
+        return Run(folder) if (folder / CONFIG_FILE).is_file() else None
+
+    @staticmethod
+    def holding(model: Path) -> "Run | None":
+        """The run that a model file lies in, if any. `mlagents-learn` keeps some a folder down."""
+        path = model.resolve()
+        folder = path.parents[1] if path.parent.name == MODEL_STEM else path.parent
+        is_saved_by_a_run = path.name.startswith(MODEL_STEM) or path.name == "checkpoint.pt"
+        return Run.at(folder) if is_saved_by_a_run else None
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        """The values in its `configuration.yaml`."""
+        return read_yaml(self.folder / CONFIG_FILE)
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """Such as its `steps`, `seconds` and `stop_reason`. Empty if it has saved no model yet."""
+        if not self._is_mlagents:
+            return self._stored_summary()
+        # mlagents-learn writes no run.json, and may have carried on since we wrote one.
+        summary = mlagents.summary_of(self.folder, self.config)
+        # The events cover every stretch of training, but leave out its start and end.
+        return summary | {"seconds": round(max(summary["seconds"], self.events.seconds), 2)}
+
+    @property
+    def model(self) -> Path:
+        """The model's file, which `evaluate` and `load_model` take.
+
+        A learner's own format comes before its ONNX export.
+        """
+        for suffix in MODEL_SUFFIXES:
+            if (path := self.folder / f"{MODEL_STEM}{suffix}").is_file():
+                return path
+        raise SokobanError(
+            f"{self.folder} holds no {MODEL_STEM}.onnx or other model. Name one run's folder, and "
+            "if its training was cut off, finish it with --resume."
+        )
+
+    @property
+    def agent(self) -> str:
+        """Such as `dqn`, `ppo` or `mine:Agent`."""
+        return mlagents.agent_in(self.config) if self._is_mlagents else str(self.config["agent"])
+
+    @property
+    def seed(self) -> int:
+        """-1 if `mlagents-learn` drew one, which it does not record."""
+        if self._is_mlagents:
+            return int((self.config.get("env_settings") or {}).get("seed", -1))
+        return int(self.config.get("seed", 0))
+
+    @property
+    def settings(self) -> GameSettings:
+        """The game's settings in training; of a curriculum of ML-Agents', its last lesson's."""
+        return game_of(self.config, str(self.folder / CONFIG_FILE))
+
+    def view(self, given: GameSettings) -> GameSettings:
+        """The view of a model that does not carry its own, with what the user has `given` over it.
+
+        Only the keys that are set are sure: the editor's view is the scene's, and is not recorded.
+        """
+        return mlagents.view_in(self.config, self.folder, given) if self._is_mlagents else given
+
+    @property
+    def maps(self) -> list[str]:
+        """The level files that it trained on; none if it generated its levels, or used a scene's."""
+        if self._is_mlagents:
+            if not mlagents.on_a_player(self.config):
+                return []
+            return mlagents.maps_in(self.config, self.folder) or [mlagents.PLAYERS_OWN_MAPS]
+        beside = [self.folder / maps for maps in maps_of(self.config)]  # a copy that the run keeps
+        return [str(path) for path in beside if os.path.isfile(path)] or maps_of(self.config)  # noqa: PTH113
+
+    @property
+    def rooms(self) -> set[str] | None:
+        """The rooms that it learned from, or None if some are unknown."""
+        if (self.folder / ROOMS_FILE).exists():
+            return read_rooms(self.folder)
+        try:
+            if self._is_mlagents and self.maps:
+                return set(room_ids(read_levels(self.maps)))
+        except SokobanError:  # the files have moved since
+            pass
+        return None
+
+    @property
+    def episode_log(self) -> Path | None:
+        """The CSV file with a row for each episode, if it kept one. Every run has `events`."""
+        path = self.folder / EPISODES_FILE
+        return path if path.is_file() else None
+
+    @cached_property
+    def events(self) -> Events:
+        """Its learning curves. What a resumed run logged again replaces the earlier."""
+        from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
+
+        curves: dict[str, dict[int, float]] = defaultdict(dict)
+        seconds = 0.0
+        for path in sorted(self.folder.rglob("events.out.tfevents.*")):
+            times = []
+            for event in LegacyEventFileLoader(str(path)).Load():
+                times.append(event.wall_time)
+                for value in event.summary.value:
+                    if value.HasField("simple_value"):
+                        curves[value.tag][event.step] = value.simple_value
+            seconds += times[-1] - times[0] if times else 0
+        return Events(dict(curves), seconds)
+
+    def outcome(self) -> list[str]:
+        """How it ended, in a sentence or two."""
+        if not (summary := self.summary):
+            return ["It has saved no model yet."]
+        counts = counted(summary["steps"], "step")
+        if summary["episodes"] is not None:
+            counts += f" and {counted(summary['episodes'], 'episode')}"
+        lines = [f"Stopped: {summary['stop_reason']}. {counts} in {summary['seconds']:.0f} s."]
+        if summary.get("mastered") is not None:
+            lines.append(f"Mastered {summary['mastered']} of {summary['levels']} levels.")
+        return lines
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    def _parts(self) -> list[Part]:
+        return [*self.outcome(), f"Saved in {self.folder}."]
+
+    @property
+    def _is_mlagents(self) -> bool:
+        return (self.folder / CONFIG_FILE).is_file() and mlagents.is_config(self.config)
+
+    def _stored_summary(self) -> dict[str, Any]:
+        path = self.folder / SUMMARY_FILE
+        if not path.exists():
+            return {}
+        try:
+            stored = check_format(json.loads(path.read_bytes()), "run", RUN_VERSION, path)
+        except ValueError:
+            raise SokobanError(
+                f"{path} is damaged. `sokoban train --resume` writes it again."
+            ) from None
+        return {key: value for key, value in stored.items() if key not in ("format", "version")}
+
+
+def game_of(config: Mapping[str, Any], source: str) -> GameSettings:
+    """The game's settings in either kind of config."""
+    if mlagents.is_config(config):
+        return mlagents.game_in(config, source)
+    return validated(GameSettings, config.get("game") or {}, source, "game.")
+
+
+def maps_of(config: Mapping[str, Any]) -> list[str]:
+    """The level files that either kind of config trains on; none if it generates its levels."""
+    if mlagents.is_config(config):
+        return mlagents.values_in(config).get("maps") or [mlagents.PLAYERS_OWN_MAPS]
+    if config.get("maps"):
+        return [config["maps"]]
+    schedule = (config.get("training") or {}).get("schedule")
+    generates = schedule == "curriculum" or config.get("agent") in _GENERATE_LEVELS
+    return [] if generates else [DEFAULT_MAPS]
+
+
+# Below: only until its importers have moved to Run.
 
 
 class RunFacts(BaseModel):
@@ -40,60 +229,12 @@ class RunFacts(BaseModel):
     error: str | None = None
 
 
-class Events(NamedTuple):
-    """A run's TensorBoard curves, as a value by step for each tag, and the time that they span."""
-
-    curves: dict[str, dict[int, float]]
-    seconds: float
-
-
 def read_run(folder: Path) -> RunFacts | None:
-    """The facts of the run in `folder`; None if no run has been saved there."""
-    if (folder / CONFIG_FILE).is_file() and is_ppo(values := read_yaml(folder / CONFIG_FILE)):
-        return _read_ppo_run(folder, values)  # the bare trainer may have carried on since run.json
     try:
-        if summary := read_summary(folder):
-            return RunFacts(**summary | {"folder": folder})
+        return RunFacts(folder=folder, **summary) if (summary := Run(folder).summary) else None
     except ValidationError:
         raise SokobanError(f"{folder / SUMMARY_FILE} is damaged. Resume the run.") from None
-    return None
-
-
-def game_of(values: Mapping[str, Any], source: str) -> GameSettings:
-    """The game in either kind of config."""
-    if is_ppo(values):
-        return ppo_game(values, source)
-    return validated(GameSettings, values.get("game") or {}, source, "game.")
-
-
-def maps_of(values: Mapping[str, Any]) -> list[str]:
-    """The level files that either kind of config trains on; none if it generates its levels."""
-    if is_ppo(values):
-        return ppo_maps(values) or [PLAYERS_OWN_MAPS]
-    if values.get("maps"):
-        return [values["maps"]]
-    schedule = (values.get("training") or {}).get("schedule")
-    generates = schedule == "curriculum" or values.get("agent") in GENERATE_LEVELS
-    return [] if generates else [DEFAULT_MAPS]
 
 
 def read_events(folder: Path) -> Events:
-    """Every scalar that a run logged. What a resumed run logged again replaces the earlier."""
-    curves: dict[str, dict[int, float]] = defaultdict(dict)
-    seconds = 0.0
-    for path in sorted(folder.rglob("events.out.tfevents.*")):
-        times = []
-        for event in LegacyEventFileLoader(str(path)).Load():
-            times.append(event.wall_time)
-            for value in event.summary.value:
-                if value.HasField("simple_value"):
-                    curves[value.tag][event.step] = value.simple_value
-        seconds += times[-1] - times[0] if times else 0
-    return Events(dict(curves), seconds)
-
-
-def _read_ppo_run(folder: Path, values: dict[str, Any]) -> RunFacts:
-    summary = summary_of(folder, values)
-    # The events cover every stretch of training, but leave out its start and end.
-    summary["seconds"] = round(max(summary["seconds"], read_events(folder).seconds), 2)
-    return RunFacts(folder=folder, **summary)
+    return Run(folder).events

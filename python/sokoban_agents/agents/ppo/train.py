@@ -15,7 +15,6 @@ from sokoban_agents.agents.ppo.keys import is_ppo
 from sokoban_agents.agents.ppo.orders import Orders
 from sokoban_agents.agents.ppo.process import launch
 from sokoban_agents.agents.ppo.rehearsal import CHECKPOINTS, rehearse
-from sokoban_agents.agents.ppo.summary import summary_of
 from sokoban_agents.config import overridden, read_yaml
 from sokoban_agents.envs.player import require_mlagents
 from sokoban_agents.errors import SokobanError
@@ -33,6 +32,7 @@ from sokoban_agents.runs.mlagents import (
     maps_in,
     on_a_player,
     stock_agent,
+    summary_of,
     view_in,
 )
 from sokoban_agents.runs.provenance import write_rooms
