@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sokoban_agents.arrays import Bytes, Ints
-from sokoban_agents.game.state import Game, survey_levels
+from sokoban_agents.game.state import Batch, survey_levels
 from sokoban_agents.generator.generate import Endless
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level
 
@@ -25,7 +25,7 @@ class Fresh:
         """A level that takes as much room as any can. The mirror is made with one a board."""
         self.levels: list[Level] = []
 
-    def deal(self, game: Game, boards: Ints) -> None:
+    def deal(self, game: Batch, boards: Ints) -> None:
         """Give each of `boards` a new level, drawn with its own generator."""
         generators = game.boards["generator"]
         drawn = [self._endless.grid_from(generators[board]) for board in boards]
@@ -41,13 +41,13 @@ class Fresh:
             if one is not present
         )
 
-    def restore(self, game: Game, levels: Sequence[Level]) -> None:
+    def restore(self, game: Batch, levels: Sequence[Level]) -> None:
         """Go back to earlier `levels`, which it `can_hold`."""
         for board, level in enumerate(levels):
             if level is not self.levels[board] and level != self.levels[board]:
                 self._put(game, board, level.grid, level)
 
-    def _put(self, game: Game, board: int, grid: Bytes, level: Level) -> None:
+    def _put(self, game: Batch, board: int, grid: Bytes, level: Level) -> None:
         """`grid` is that of `level`, and is no larger than `largest`."""
         slot = game.levels[board : board + 1]
         record = slot[0]

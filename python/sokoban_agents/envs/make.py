@@ -7,14 +7,14 @@ from typing import Any
 import gymnasium
 
 from sokoban_agents.envs.checks import Maps
-from sokoban_agents.envs.game import MIRROR
+from sokoban_agents.envs.game import MIRROR, GameSource
 from sokoban_agents.levels import read_levels
 
 _ID = "SokobanAgents/Sokoban-v0"
 
 
 def make(
-    maps: Maps = "5x5/train", env: str | Path | None = MIRROR, **settings: Any
+    maps: Maps = "5x5/train", env: GameSource = MIRROR, **settings: Any
 ) -> gymnasium.Env[Any, int]:
     """One board as a Gymnasium environment.
 
@@ -31,7 +31,7 @@ def make(
 def make_vec(
     num_envs: int = 1,
     maps: Maps = "5x5/train",
-    env: str | Path | None = MIRROR,
+    env: GameSource = MIRROR,
     **settings: Any,
 ) -> gymnasium.vector.VectorEnv[Any, Any, Any]:
     """`num_envs` boards that step in one call. The other arguments are those of `make`."""

@@ -16,7 +16,7 @@ from sokoban_agents.game.episodes import RUNNING, SUMMARY, begin_episode, play
 from sokoban_agents.game.observations import observe, write_mask
 from sokoban_agents.game.randomness import seed_boards
 from sokoban_agents.game.settings import REWARD_TERMS, GameSettings
-from sokoban_agents.game.state import Game, new_game
+from sokoban_agents.game.state import Batch, new_batch
 from sokoban_agents.jit import entry_point_of, lean_kernel
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level
 from sokoban_agents.serialize import FIRST_TERMS, fields_of, fill_fields
@@ -45,13 +45,13 @@ class Mirror:
         self._summaries = np.zeros(boards, SUMMARY)
         self._finals = np.zeros(self._shape, np.uint8)
         self._none_ended = self._summaries[:0], self._finals[:0]
-        self.game = new_game(levels, self._settings, boards)
+        self.game = new_batch(levels, self._settings, boards)
         self._has_begun = False
         seed_boards(self.game.boards, np.uint64(0))
 
     def load(self, levels: Sequence[Level]) -> None:
         generators = self.game.boards["generator"]
-        self.game = new_game(levels, self._settings, len(generators))
+        self.game = new_batch(levels, self._settings, len(generators))
         self.game.boards["generator"] = generators
         self._has_begun = False
 
@@ -219,7 +219,7 @@ def _step(
         allowed &= (actions[index] >= least) & (actions[index] < masks.shape[1])
     if not allowed:
         return _REFUSED
-    game = Game(rules, table, level_cells, level_distances, boards, cells, distances, group)
+    game = Batch(rules, table, level_cells, level_distances, boards, cells, distances, group)
     flat_observations = observations.reshape(len(boards), -1)
     flat_finals = finals.reshape(len(boards), -1)
     ended = 0

@@ -1,7 +1,6 @@
 """One board as a Gymnasium `Env`."""
 
 import operator
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -12,7 +11,7 @@ from gymnasium.spaces import Discrete, Space
 from sokoban_agents.arrays import Bools
 from sokoban_agents.envs.backend import Step
 from sokoban_agents.envs.checks import Maps, checked_seeds, limit_given_to_make
-from sokoban_agents.envs.game import MIRROR
+from sokoban_agents.envs.game import MIRROR, GameSource
 from sokoban_agents.envs.mirror import WAIT, Lone, Mirror
 from sokoban_agents.envs.observations import RENDER_MODES, Planes, render_observation
 from sokoban_agents.envs.paced import State
@@ -30,7 +29,7 @@ class SokobanEnv(Env[Any, int]):
     def __init__(
         self,
         maps: Maps = "5x5/train",
-        env: str | Path | None = MIRROR,
+        env: GameSource = MIRROR,
         *,
         render_mode: str | None = None,
         **settings: Any,

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from numbers import Integral, Real
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,7 +25,7 @@ from sokoban_agents.envs.checks import (
     plays_pushes,
     with_step_limit,
 )
-from sokoban_agents.envs.game import MIRROR, open_backend
+from sokoban_agents.envs.game import MIRROR, GameSource, open_backend, open_game
 from sokoban_agents.envs.mirror import Mirror
 from sokoban_agents.envs.observations import RENDER_MODES, form_of, render_observation
 from sokoban_agents.envs.paced import Paced, State
@@ -71,7 +70,7 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
         self,
         num_envs: int = 1,
         maps: Maps = "5x5/train",
-        env: str | Path | None = MIRROR,
+        env: GameSource = MIRROR,
         *,
         observation: str = "planes",
         tile: int = 1,
@@ -89,7 +88,9 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
         mode, pushes = checked_mode(autoreset_mode), plays_pushes(actions, given)
         self._fresh = _fresh_from(maps) if isinstance(maps, Mapping) else None
         self.levels = [self._fresh.largest] if self._fresh else read_levels(maps)
-        self.view = given.view_for(self.levels)
+        self.game = open_game(env or MIRROR)
+        env = self.game.env
+        self.view = self.game.view_for(given, self.levels)
         self.settings = given.model_copy(update=self.view.as_settings())
         self._form = form_of(self.view, observation, tile, symbols)
         most = MAX_OBSERVATION_BYTES // max(self._form.size, self.view.inputs)

@@ -18,11 +18,12 @@ _FROZEN = 32  # set only while a group is being examined
 @kernel
 def mark_dead_squares(cells: Bytes, width: int) -> None:
     """Set DEAD on all floor that a box cannot be pulled to from some goal."""
-    _mark_dead_squares(cells, width, np.empty(len(cells), np.int32))
+    mark_dead_squares_with(cells, width, np.empty(len(cells), np.int32))
 
 
 @lean_kernel
-def _mark_dead_squares(cells: Bytes, width: int, queue: Ints) -> None:
+def mark_dead_squares_with(cells: Bytes, width: int, queue: Ints) -> None:
+    """The same, for kernels that cannot allocate. `queue` is scratch space for every square."""
     count = 0
     for square in range(len(cells)):
         if cells[square] & GOAL:
@@ -113,3 +114,6 @@ def is_deadlocked(cells: Bytes, width: int, group: Ints) -> bool:
         if cells[square] & BOX and box_is_deadlocked(cells, width, square, group):
             return True
     return False
+
+
+_mark_dead_squares = mark_dead_squares_with

@@ -8,7 +8,7 @@ from sokoban_agents.game.deadlocks import box_is_deadlocked
 from sokoban_agents.game.randomness import draw_below
 from sokoban_agents.game.rules import BLOCKED, PUSHED, WALKED, step_of, try_move
 from sokoban_agents.game.settings import REWARD_TERMS, STAY
-from sokoban_agents.game.state import UNPINNED, Game
+from sokoban_agents.game.state import UNPINNED, Batch
 from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import GOAL, PLAYER, WALL
 
@@ -32,7 +32,7 @@ _STEP, _BLOCKED, _PUSH, _SOLVED, _ON_GOAL, _OFF_GOAL, _DISTANCE, _TIME, _DEADLOC
 
 
 @lean_kernel
-def begin_episode(game: Game, index: int) -> None:
+def begin_episode(game: Batch, index: int) -> None:
     """Lay out the next level on board `index`."""
     rules, board = game.rules[0], game.boards[index]
     board.level = draw_below(board, len(game.levels)) if board.pin == UNPINNED else board.pin
@@ -68,7 +68,7 @@ def _pay(rules: Any, board: Any, term: int, amount: float) -> float:
 
 
 @lean_kernel
-def play(game: Game, index: int, action: int) -> tuple[float, int]:
+def play(game: Batch, index: int, action: int) -> tuple[float, int]:
     """Take an action on board `index`, and return its reward and the episode's ending."""
     rules, board, cells = game.rules[0], game.boards[index], game.cells[index]
     step = 0 if action == STAY else step_of(action, rules.width)

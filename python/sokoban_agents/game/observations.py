@@ -7,7 +7,7 @@ from sokoban_agents.game.deadlocks import push_deadlocks
 from sokoban_agents.game.eight_squares import copy_32_bits, read_eight, write_eight
 from sokoban_agents.game.rules import BLOCKED, PUSHED, outcome_of, step_of
 from sokoban_agents.game.settings import MASKS, PLANES, STAY
-from sokoban_agents.game.state import Game
+from sokoban_agents.game.state import Batch
 from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import WALL
 
@@ -16,7 +16,7 @@ _LOWEST_BITS = np.uint64(0x0101_0101_0101_0101)
 
 
 @lean_kernel
-def observe(game: Game, index: int, planes: Bytes) -> None:
+def observe(game: Batch, index: int, planes: Bytes) -> None:
     """Write board `index` into the flat array `planes`. Plane p holds bit p of each square."""
     rules, cells = game.rules[0], game.cells[index]
     area = len(cells)  # at least 9, since a level has wall all round
@@ -44,7 +44,7 @@ def observe(game: Game, index: int, planes: Bytes) -> None:
 
 
 @lean_kernel
-def write_mask(game: Game, index: int, allowed: Bools) -> None:
+def write_mask(game: Batch, index: int, allowed: Bools) -> None:
     """Say which actions board `index` allows. At least one move always is."""
     rules, board, cells = game.rules[0], game.boards[index], game.cells[index]
     possible = safe = 0  # one bit a move

@@ -1,13 +1,13 @@
 """Everything about the game that a config can choose."""
 
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_serializer, model_validator
 
 from sokoban_agents.config import Section
 from sokoban_agents.errors import SokobanError
+from sokoban_agents.game.sizes import read_shape
 from sokoban_agents.levels import Level
 
 ACTION_LETTERS = "udlr-"
@@ -15,6 +15,8 @@ ACTION_LETTERS = "udlr-"
 
 STAY = 4
 PLANES = 4
+"""Walls, goals, boxes and the player. A custom game's tiles may add more."""
+
 MAX_VIEW_SIDE = 255
 MASKS = ("none", "blocked", "deadlock")
 
@@ -50,14 +52,23 @@ class View(Section):
     height: Side
     width: Side
     stay: bool = False
+    planes: int = Field(PLANES, ge=PLANES, le=64)
+
+    @model_serializer(mode="wrap")
+    def _leave_out_the_usual_planes(self, dump: Any) -> Any:
+        """Stored views of the classic game, and digests of them, have no such key."""
+        values = dump(self)
+        if self.planes == PLANES:
+            values.pop("planes", None)
+        return values
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return PLANES, self.height, self.width
+        return self.planes, self.height, self.width
 
     @property
     def inputs(self) -> int:
-        return PLANES * self.height * self.width
+        return self.planes * self.height * self.width
 
     @property
     def actions(self) -> int:
@@ -68,7 +79,8 @@ class View(Section):
         return {"view": self.kind, "size": (self.height, self.width), "stay": self.stay}
 
     def __str__(self) -> str:
-        return f"{self.height}x{self.width} {self.kind} view with {self.actions} actions"
+        planes = "" if self.planes == PLANES else f"{self.planes} planes and "
+        return f"{self.height}x{self.width} {self.kind} view with {planes}{self.actions} actions"
 
 
 class GameSettings(Section):
@@ -87,9 +99,10 @@ class GameSettings(Section):
     @field_validator("size", mode="before")
     @classmethod
     def _read_size(cls, size: Any) -> Any:
-        if isinstance(size, str) and "x" in size.lower():
-            return size.lower().split("x")
-        return (size, size) if isinstance(size, Integral | str) else size
+        try:
+            return None if size is None else read_shape(size)
+        except SokobanError:
+            raise ValueError(f"give one size, like 7 or 7x9, not {size!r:.60}") from None
 
     @model_validator(mode="after")
     def _window_has_a_centre(self) -> "GameSettings":
@@ -97,13 +110,13 @@ class GameSettings(Section):
             raise ValueError("a window is centred on the player, so its size is one odd number")
         return self
 
-    def view_for(self, levels: Sequence[Level]) -> View:
+    def view_for(self, levels: Sequence[Level], planes: int = PLANES) -> View:
         """The view that these settings give of `levels`, all of which must fit it."""
         if not levels:
             raise SokobanError("There are no levels to play.")
         if self.view == "window":
             height, width = self.size or (7, 7)
-            return View(kind="window", height=height, width=width, stay=self.stay)
+            return View(kind="window", height=height, width=width, stay=self.stay, planes=planes)
         shapes = {level.shape for level in levels}
         height, width = max(rows for rows, _ in shapes), max(columns for _, columns in shapes)
         if self.size is None and self.symmetry:
@@ -116,4 +129,4 @@ class GameSettings(Section):
                 f"{rows}x{columns}. Use smaller levels, a larger size or the window view."
             )
         height, width = self.size or (height, width)
-        return View(kind="board", height=height, width=width, stay=self.stay)
+        return View(kind="board", height=height, width=width, stay=self.stay, planes=planes)

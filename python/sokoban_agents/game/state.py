@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sokoban_agents.arrays import Bytes, Ints, Records
-from sokoban_agents.game.deadlocks import _mark_dead_squares, is_deadlocked
+from sokoban_agents.game.deadlocks import is_deadlocked, mark_dead_squares_with
 from sokoban_agents.game.settings import MASKS, REWARD_TERMS, GameSettings
 from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import BOX, GOAL, WALL, Level, pack
@@ -34,7 +34,7 @@ _BOARD = np.dtype(
 )
 
 
-class Game(NamedTuple):
+class Batch(NamedTuple):
     """Settings, levels and the boards in play.
 
     Every board is drawn in the top left corner of a canvas of `rules.height` by `rules.width`.
@@ -55,8 +55,8 @@ class Game(NamedTuple):
     """Scratch space for deadlock detection."""
 
 
-def new_game(levels: Sequence[Level], settings: GameSettings, boards: int) -> Game:
-    """A game whose boards have yet to be seeded and to begin their episodes."""
+def new_batch(levels: Sequence[Level], settings: GameSettings, boards: int) -> Batch:
+    """A batch whose boards have yet to be seeded and to begin their episodes."""
     view = settings.view_for(levels)
     packed = pack(levels)
     height, width = view.height, view.width
@@ -75,7 +75,7 @@ def new_game(levels: Sequence[Level], settings: GameSettings, boards: int) -> Ga
     table = np.zeros(len(levels), _LEVEL)
     table["start"] = packed.starts[:-1]
     table["height"], table["width"] = packed.shapes.T
-    game = Game(
+    game = Batch(
         rules=rules,
         levels=table,
         level_cells=packed.cells,
@@ -91,11 +91,11 @@ def new_game(levels: Sequence[Level], settings: GameSettings, boards: int) -> Ga
 
 
 @lean_kernel
-def survey_levels(game: Game) -> None:
+def survey_levels(game: Batch) -> None:
     for level in game.levels:
         end = level.start + level.height * level.width
         cells = game.level_cells[level.start : end]
-        _mark_dead_squares(cells, level.width, game.group)
+        mark_dead_squares_with(cells, level.width, game.group)
         _measure_distances(cells, level.width, game.level_distances[level.start : end], game.group)
         level.deadlocked = is_deadlocked(cells, level.width, game.group)
         for cell in cells:
@@ -122,3 +122,6 @@ def _measure_distances(
                 distances[square + step] = distances[square] + 1
                 queue[count] = square + step
                 count += 1
+
+
+Game, new_game = Batch, new_batch
