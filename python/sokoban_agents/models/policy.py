@@ -14,6 +14,7 @@ from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import GameSettings, View
 from sokoban_agents.levels import Level
 from sokoban_agents.models.forms import Form
+from sokoban_agents.runs.provenance import Provenance
 from sokoban_agents.serialize import check_format, format_header
 
 MODEL_VERSION = 1
@@ -31,6 +32,14 @@ class Metadata(Section):
     view: View
     sampled: bool = False
     """Whether it draws its actions; otherwise it takes the best."""
+    game: str | None = "classic"
+    """Where it trained: `classic`, a custom game's fingerprint, or None if that is not known."""
+    provenance: Provenance = Provenance()
+
+    @property
+    def taught(self) -> bool:
+        """Whether it learned from a solver's answers."""
+        return self.provenance.taught or is_taught(self.agent)
 
     def stored(self) -> dict[str, Any]:
         return format_header("model", MODEL_VERSION) | self.model_dump()
@@ -40,14 +49,13 @@ class Metadata(Section):
         if not (isinstance(stored, dict) and "format" in stored):
             raise SokobanError(f"{source} is not a model saved by sokoban-agents. {OWN_WEIGHTS}")
         stored = check_format(stored, "model", MODEL_VERSION, source)
-        return validated(
-            Metadata, {key: stored.get(key) for key in Metadata.model_fields}, str(source)
-        )
+        values = {key: stored[key] for key in Metadata.model_fields if key in stored}
+        return validated(Metadata, values, str(source))
 
 
-def agent_label(agent: str) -> str:
+def agent_label(agent: str, taught: bool = False) -> str:
     """An agent's name for tables and captions, which owns up to help from the solver."""
-    return f"{agent} (taught by a solver)" if is_taught(agent) else agent
+    return f"{agent} (taught by a solver)" if taught or is_taught(agent) else agent
 
 
 def is_taught(agent: str) -> bool:
@@ -101,7 +109,7 @@ class Policy(ABC):
 
     @property
     def label(self) -> str:
-        return agent_label(self.metadata.agent)
+        return agent_label(self.metadata.agent, self.metadata.taught)
 
     @abstractmethod
     def scores(self, observations: Bytes) -> Floats:
@@ -118,12 +126,16 @@ class Policy(ABC):
     def save(self, stem: Path) -> None:  # noqa: B027
         """Write its own format, if it has one besides ONNX, at `stem` plus a suffix."""
 
+    def with_metadata(self, **changes: Any) -> "Policy":
+        """A copy with these fields of its metadata changed."""
+        policy = copy.copy(self)
+        policy.metadata = self.metadata.model_copy(update=changes)
+        return policy
+
     def resized(self, height: int, width: int) -> "Policy":
         """A policy that plays `any_size`, set to be exported for boards of this one."""
-        view = self.view.model_copy(update={"height": height, "width": width})
-        policy = copy.copy(self)
-        policy.metadata = self.metadata.model_copy(update={"view": view})
-        return policy
+        size = {"height": height, "width": width}
+        return self.with_metadata(view=self.view.model_copy(update=size))
 
     def varies(self, greedy: bool) -> bool:
         """Whether two episodes on one level can differ."""

@@ -28,6 +28,7 @@ def export_to_unity(policy: Policy, name: str, force: bool = False) -> Path:
         "width": policy.view.width,
         "stay": policy.view.stay,
         "sampled": policy.sampled,
+        "game": policy.metadata.game,
     }
     if policy.sensor != "vector":
         settings["sensor"] = policy.sensor
