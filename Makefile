@@ -26,6 +26,7 @@ lint: $(READY) ## Check the Python and the C#
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	$(BIN)/python scripts/check_csharp.py
 
 unity-test: $(READY) ## Run the Unity project's own tests in its editor

@@ -1,23 +1,16 @@
-"""Whole commands, start-up included: python benchmarks/commands.py [training|compiling|thesis]
-
-The last two run beside the first release, which is taken from git's history.
-"""
+"""Whole commands, start-up included: python benchmarks/commands.py [training|compiling]"""
 
 import os
 import resource
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
 from sokoban_agents.unity.building import ensure_dotnet_player
 
-ROOT = Path(__file__).resolve().parents[1]
-FIRST_RELEASE = "0b63901"
 ROUNDS = 3
 
 
@@ -26,10 +19,10 @@ class Took(NamedTuple):
     cpu: float
 
 
-def run(*arguments: object, tree: Path = ROOT, **variables: str) -> Took:
-    """`sokoban ARGUMENTS`, from the source in `tree`, in a folder that is then thrown away."""
+def run(*arguments: object, **variables: str) -> Took:
+    """`sokoban ARGUMENTS`, in a folder that is then thrown away."""
     command = [sys.executable, "-m", "sokoban_agents", *map(str, arguments)]
-    variables = os.environ | variables | {"PYTHONPATH": str(tree / "python")}
+    variables = os.environ | variables
     with tempfile.TemporaryDirectory() as folder:
         clock, cpu = time.perf_counter(), _cpu_of_children()
         done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
@@ -41,16 +34,6 @@ def run(*arguments: object, tree: Path = ROOT, **variables: str) -> Took:
 
 def _cpu_of_children() -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-
-def first_release() -> Path:
-    tree = ROOT / "builds" / "first-release"
-    if not (tree / "python").exists():
-        with tempfile.TemporaryDirectory() as folder:
-            archive = f"{folder}/release.tar"
-            subprocess.run(["git", "archive", "-o", archive, FIRST_RELEASE], cwd=ROOT, check=True)
-            shutil.unpack_archive(archive, tree)
-    return tree
 
 
 def show(what: str, ours: float, peer: str, theirs: float) -> None:
@@ -67,31 +50,20 @@ def training() -> None:
 
 
 def compiling() -> None:
-    """The wait is how much longer a command takes the first time than the second."""
+    """How much longer a command takes the first time, when its kernels are not yet cached."""
 
-    def wait(command: str, tree: Path) -> float:
+    def cold_and_warm(command: str) -> list[float]:
         with tempfile.TemporaryDirectory() as cache:
-            cold, warm = (run(*command.split(), tree=tree, NUMBA_CACHE_DIR=cache) for _ in range(2))
-        return cold.cpu - warm.cpu
+            return [run(*command.split(), NUMBA_CACHE_DIR=cache).cpu for _ in range(2)]
 
     for command in ("solve 5x5/test", "evaluate random --maps 5x5/test --env python"):
-        rounds = [[wait(command, tree) for tree in (ROOT, first_release())] for _ in range(ROUNDS)]
-        ours, theirs = map(median, zip(*rounds, strict=True))
-        show(f"Compiling for the first {command.split()[0]}, CPU", ours, "first release", theirs)
-
-
-def thesis() -> None:
-    agents = [f"--only={name}" for name in ("Random", "REINFORCE", "SARSA", "Q-learning")]
-    study = ["study", "thesis", "--seeds=1", "--jobs=1", *agents]
-    seconds = []
-    for tree in (ROOT, first_release()):
-        run(*study, "--set=training.steps=1000", tree=tree)  # compiles
-        seconds.append(run(*study, tree=tree).cpu)
-    show("One seed of the thesis's four agents, CPU", seconds[0], "first release", seconds[1])
+        rounds = [cold_and_warm(command) for _ in range(ROUNDS)]
+        cold, warm = map(median, zip(*rounds, strict=True))
+        show(f"The first {command.split()[0]}, CPU", cold, "a later one", warm)
 
 
 def main(names: list[str]) -> None:
-    benchmarks = {one.__name__: one for one in (training, compiling, thesis)}
+    benchmarks = {one.__name__: one for one in (training, compiling)}
     for name in names or benchmarks:
         benchmarks[name]()
 

@@ -56,6 +56,27 @@ def test_without_those_the_core_works_and_the_rest_says_what_to_install(tmp_path
     check_the_slim_one(sys.executable, tmp_path, hiding)
 
 
+def test_an_installed_wheel_trains_and_reports_outside_the_checkout(tmp_path):
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    offline = ["--no-deps", "--no-index", "--no-build-isolation"]
+    subprocess.run([*pip, "wheel", *offline, "--wheel-dir", tmp_path, ROOT], check=True)
+    [wheel] = tmp_path.glob("*.whl")
+    subprocess.run([*pip, "install", *offline, "--target", tmp_path / "site", wheel], check=True)
+    script = """
+import sokoban_agents as sa
+run = sa.train("q_learning", maps="5x5/test", settings={"training.steps": 100})
+result = sa.evaluate(run, "5x5/test", report="page.html", episodes=1, solver_seconds=0)
+print(sa.__file__, result.seen_levels, sa.load_model("default").label)
+"""
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site"), "NUMBA_OPT": "0"}
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True
+    )
+    assert printed.startswith(str(tmp_path / "site"))
+    assert printed.endswith(" 10 imitation (taught by a solver)\n")
+    assert "5x5/test" in (tmp_path / "page.html").read_text()
+
+
 @pytest.fixture
 def installed(tmp_path, monkeypatch):
     """Install a project in a new environment. SOKOBAN_TEST_PYTHON chooses another Python."""

@@ -7,14 +7,13 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import sokoban_agents as sa
-from sokoban_agents import progress as _progress
+from sokoban_agents import progress
 from sokoban_agents.agents.tabular import QLearning
 from sokoban_agents.training.loop import AgentTrainer
 from support import ROOT, command
@@ -140,16 +139,18 @@ def test_a_notebook_gets_a_picture_and_tables_in_which_names_stay_text():
 
 
 @pytest.mark.parametrize("wanted", [True, False])
-def test_long_work_shows_a_bar_in_a_notebook(monkeypatch, wanted):
-    shown = []
-    cell = SimpleNamespace(update=shown.append)
-    display = SimpleNamespace(HTML=str, display=lambda *_, **__: cell)
-    shell = SimpleNamespace(get_ipython=lambda: SimpleNamespace(kernel=True))
-    monkeypatch.setitem(sys.modules, "IPython", shell)
-    monkeypatch.setitem(sys.modules, "IPython.display", display)
-    monkeypatch.setattr(_progress, "_PATIENCE", 0)
+def test_long_work_shows_a_bar_in_a_notebook(monkeypatch, capsys, wanted):
+    monkeypatch.setitem(sys.modules, "ipykernel", None)
+    monkeypatch.setattr(progress, "SECONDS_BEFORE_A_BAR", 0)
     sa.solve([ONE_PUSH, ONE_PUSH], progress=wanted)
-    assert ('<progress value="0.500"></progress> Solving. 1 of 2 levels' in shown) == wanted
+    assert ("0% |" in capsys.readouterr().err) == wanted
+
+
+def test_long_work_shows_its_progress_in_a_commands_log_and_work_within_it_does_not(monkeypatch):
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LOG_LINES", 0)
+    assert "100% Solving. 10 of 10 levels" in command("solve", "5x5/test").stderr
+    with progress.bar("Outer"), progress.bar("Inner") as inner:
+        assert inner is progress.silence
 
 
 def test_a_run_from_another_runs_config_outlives_that_runs_copy_of_the_levels():

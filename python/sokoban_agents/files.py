@@ -1,4 +1,4 @@
-"""Writing files so that a crash or a full disk never leaves half of one."""
+"""Finding the bundled files, and writing files so that a crash never leaves half of one."""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Acting on a module once something imports it, without being the one to load it."""
+"""Importing: a user's own code, packages that may be missing, and modules that load late."""
 
 import hashlib
 import importlib

@@ -1,4 +1,4 @@
-"""Searching several levels at once. Kernels release the GIL, so threads use separate cores."""
+"""Working on several levels at once, and stopping on request."""
 
 import signal
 import threading
@@ -26,7 +26,10 @@ def check_jobs(jobs: object) -> None:
 def in_order(
     work: Callable[[Item], Result], items: Iterable[Item], jobs: int
 ) -> Generator[Result, None, None]:
-    """Like `map`, on `jobs` threads. However the caller leaves, the searches under way end."""
+    """Like `map`, on `jobs` threads. However the caller leaves, the searches under way end.
+
+    Kernels release the GIL, so the threads use separate cores.
+    """
     if jobs == 1:
         yield from map(work, items)
         return

@@ -1,4 +1,4 @@
-"""Record arrays in checkpoints. They go by name, so that a later release may add fields."""
+"""Stored data: pickles of plain values, which open without running code, and format headers."""
 
 import pickle
 import sys

@@ -1,4 +1,4 @@
-"""Counts, names and commands as messages and reports write them."""
+"""Counts, names, commands and tables as text. Users' text stays text in all of them."""
 
 import html
 import os

@@ -5,7 +5,7 @@ from unittest.mock import Mock
 
 import numba.core.caching
 
-from sokoban_agents import jit as compiled
+from sokoban_agents import jit
 from sokoban_agents.jit import kernel
 
 KERNEL = "from sokoban_agents.jit import kernel\n{}\n@kernel\ndef {}():\n    return {}\n"
@@ -28,8 +28,8 @@ def test_a_cached_kernel_follows_an_edit_to_anything_that_it_uses(tmp_path):
 
 
 def test_a_long_compilation_is_announced_once(monkeypatch, caplog):
-    monkeypatch.setattr(compiled._Announcer, "has_spoken", False)
-    monkeypatch.setattr(compiled._Kernel, "enable_caching", Mock(side_effect=RuntimeError))
+    monkeypatch.setattr(jit._Announcer, "has_spoken", False)
+    monkeypatch.setattr(jit._Kernel, "enable_caching", Mock(side_effect=RuntimeError))
     with caplog.at_level("INFO", "sokoban_agents"):
         assert (kernel(lambda: 1)(), kernel(lambda: 2)()) == (1, 2)
     assert caplog.text.count("Compiling") == 1
