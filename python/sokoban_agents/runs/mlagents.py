@@ -2,18 +2,28 @@
 
 import json
 import re
+import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sokoban_agents.config import overridden, validated
+import yaml
+
+from sokoban_agents.config import overridden, read_yaml, validated
 from sokoban_agents.errors import SokobanError
+from sokoban_agents.files import BUNDLE, write_whole
 from sokoban_agents.game.settings import MASKS, REWARD_TERMS, GameSettings
 from sokoban_agents.levels import read_levels
-from sokoban_agents.runs import MODEL_STEM
+from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.runs import CONFIG_FILE, MODEL_STEM
+from sokoban_agents.runs.provenance import ROOMS_FILE, Provenance, read_provenance
 from sokoban_agents.unity.players import EDITOR
 
 LOGS = "run_logs"
+LOG_FILE = f"{LOGS}/mlagents-learn.log"
+STATUS_FILE = f"{LOGS}/training_status.json"
+CHECKPOINT_FILE = f"{MODEL_STEM}/checkpoint.pt"
 PLAYERS_OWN_MAPS = "5x5/train"
 WITH_DEMONSTRATIONS = "+demo"
 
@@ -23,6 +33,9 @@ SWITCHES = ("symmetry", "end_on_deadlock", "scale_deadlock")
 WEIGHTS = tuple(f"reward_{term}" for term in REWARD_TERMS)
 
 _DEFAULT_MAX_STEPS = 500_000
+# Our plug-in's first line in a run's config. A trainer without the plug-in writes over it, which
+# shows that the run's record of its rooms is out of date.
+_HEADER, _UNKNOWN = "# Recorded by sokoban-agents. The game: ", "unknown"
 _IS_NO_VALUE = re.compile(r"-(?![\d.])")  # a dash starts an argument, unless it is a minus sign
 
 
@@ -98,10 +111,10 @@ def demos_in(config: Mapping[str, Any]) -> list[str]:
     return list(dict.fromkeys(found_in(behavior_in(config))))
 
 
-def agent_in(config: Mapping[str, Any]) -> str:
-    """The name of what the config trains, which says if it has demonstrations."""
+def agent_in(config: Mapping[str, Any], taught: bool = False) -> str:
+    """The name of what the config trains. It says if there were demonstrations, even inherited."""
     trainer = behavior_in(config).get("trainer_type") or "ppo"
-    return f"{trainer}{WITH_DEMONSTRATIONS if demos_in(config) else ''}"
+    return f"{trainer}{WITH_DEMONSTRATIONS if taught or demos_in(config) else ''}"
 
 
 def maps_in(config: Mapping[str, Any], run: Path) -> list[str]:
@@ -165,28 +178,117 @@ def summary_of(run: Path, config: Mapping[str, Any]) -> dict[str, Any]:
 
     Its `seconds` cover only the latest stretch of training.
     """
-    status = read_log(run, "training_status.json").get(MODEL_STEM, {})
-    steps, budget = status.get("final_checkpoint", {}).get("steps", 0), budget_in(config)
-    finished = 0 < budget <= steps and (run / f"{MODEL_STEM}.onnx").is_file()
+    status = read_json(run / STATUS_FILE).get(MODEL_STEM, {})
+    final, budget = status.get("final_checkpoint", {}).get("steps", 0), budget_in(config)
+    finished = 0 < budget <= final and (run / f"{MODEL_STEM}.onnx").is_file()
     settings = config.get("env_settings") or {}
     return {
-        "agent": agent_in(config),
+        "agent": agent_in(config, provenance_of(run).taught),
         "seed": settings.get("seed", -1),
         "env": settings.get("env_path") or EDITOR,
+        "game": recorded_game(run),
         "finished": finished,
         "stop_reason": f"reached {budget:,} steps" if finished else "interrupted",
-        "steps": steps,
+        "steps": max([final, *(one["steps"] for one in status.get("checkpoints", ()))]),
         "episodes": None,
-        "seconds": round(read_log(run, "timers.json").get("total", 0), 2),
+        "seconds": round(read_json(run / LOGS / "timers.json").get("total", 0), 2),
     }
 
 
-def read_log(run: Path, name: str) -> Any:
-    """One of the JSON files in a run's logs, or an empty dict."""
+def read_json(path: Path) -> Any:
+    """One of the trainer's records, or an empty dict."""
     try:
-        return json.loads((run / LOGS / name).read_bytes())
+        return json.loads(path.read_bytes())
     except (OSError, ValueError):  # the trainer was killed before or while writing it
         return {}
+
+
+def write_config(run: Path, config: Mapping[str, Any], game: str | None) -> None:
+    """Record a run's config and game, once its provenance has been written."""
+    text = yaml.safe_dump(json.loads(json.dumps(config)), sort_keys=False)  # with no aliases
+    write_whole(run / CONFIG_FILE, f"{_HEADER}{game or _UNKNOWN}\n{text}")
+
+
+def recorded_game(run: Path) -> str | None:
+    """`classic`, a custom game's fingerprint, or None if the run does not say."""
+    game = _header_of(run)
+    return None if game == _UNKNOWN else game
+
+
+def _header_of(run: Path) -> str | None:
+    with (run / CONFIG_FILE).open(encoding="utf-8-sig", errors="replace") as file:
+        line = file.readline()
+    return line.removeprefix(_HEADER).strip() if line.startswith(_HEADER) else None
+
+
+def copy_name(levels: str) -> str:
+    """The name under which a run keeps a copy of these levels, in its logs."""
+    return f"maps-{zlib.crc32(levels.encode()):08x}.txt"
+
+
+def provenance_of(run: Path) -> Provenance:
+    """What a run learned from: as our plug-in recorded it, or else as far as its files prove."""
+    if _header_of(run) and (recorded := read_provenance(run)):
+        return recorded
+    config = read_yaml(run / CONFIG_FILE)
+    found = _rooms_played(run, config)
+    if demos_in(config):
+        found |= Provenance(taught=True)
+    if (config.get("checkpoint_settings") or {}).get("resume"):
+        # The config tells only of the last stretch. `sokoban train` keeps a run's levels the same,
+        # and logs every stretch.
+        log = run / LOG_FILE
+        is_ours = log.is_file() and (run / ROOMS_FILE).is_file()
+        if not is_ours or b"Initializing from" in log.read_bytes():
+            found |= Provenance()
+    elif start := behavior_in(config).get("init_path"):
+        found |= _inherited(run, config, Path(start))
+    elif (config.get("checkpoint_settings") or {}).get("initialize_from"):
+        found |= _inherited(run, config, Path(CHECKPOINT_FILE))
+    return found
+
+
+def _rooms_played(run: Path, config: Mapping[str, Any]) -> Provenance:
+    if not on_a_player(config):
+        return Provenance()
+    files = [_found(run, config, maps) for maps in maps_in(config, run.absolute())]
+    with suppress(OSError, SokobanError):
+        if all(_is_as_it_was(run, file) for file in files):
+            return Provenance.of(room_ids(read_levels(files or PLAYERS_OWN_MAPS)))
+    return Provenance()
+
+
+def _inherited(run: Path, config: Mapping[str, Any], checkpoint: Path) -> Provenance:
+    """From the run that a checkpoint lies in, unless another has taken its place since."""
+    name = (config.get("checkpoint_settings") or {}).get("initialize_from")
+    source = run.parent / name if name else _found(run, config, str(checkpoint)).parent.parent
+    if (source / CONFIG_FILE).is_file() and _start_of(source) < _start_of(run):
+        return provenance_of(source)
+    return Provenance()
+
+
+def _found(run: Path, config: Mapping[str, Any], name: str) -> Path:
+    """A path in a config, which is relative to the folder where the trainer was started."""
+    results = Path((config.get("checkpoint_settings") or {}).get("results_dir", "results"))
+    above = run.resolve().parent
+    if above.parts[len(above.parts) - len(results.parts) :] != results.parts or results.anchor:
+        return BUNDLE / name  # the bundled configs are run from the checkout's root
+    return above.joinpath(*[".."] * len(results.parts)).resolve() / name
+
+
+def _is_as_it_was(run: Path, maps: Path) -> bool:
+    """Whether a level file, or a folder of them, is known not to have changed since a run began."""
+    if maps.is_file() and maps.name == copy_name(maps.read_text("utf-8", "replace")):
+        return True
+    times = [path.stat() for path in (maps, *maps.rglob("*"))]
+    return all(max(one.st_mtime, one.st_ctime) < _start_of(run) for one in times)
+
+
+def _start_of(run: Path) -> float:
+    """When it began. An event file has that in its name, which copying leaves alone."""
+    names = " ".join(path.name for path in run.glob(f"{MODEL_STEM}/events.out.*"))
+    times = [int(time) for time in re.findall(r"tfevents\.(\d+)", names)]
+    return min([*times, (run / CONFIG_FILE).stat().st_mtime])
 
 
 stock_agent = agent_in  # until its importers have moved to Run

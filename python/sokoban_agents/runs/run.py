@@ -14,10 +14,8 @@ from pydantic import BaseModel, ValidationError
 from sokoban_agents.config import read_yaml, validated
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import GameSettings
-from sokoban_agents.levels import read_levels
-from sokoban_agents.levels.symmetry import room_ids
 from sokoban_agents.runs import CONFIG_FILE, MODEL_STEM, MODEL_SUFFIXES, mlagents
-from sokoban_agents.runs.provenance import ROOMS_FILE, read_rooms
+from sokoban_agents.runs.provenance import Provenance, read_provenance
 from sokoban_agents.serialize import check_format
 from sokoban_agents.text import Part, Shown, counted
 
@@ -78,7 +76,7 @@ class Run(Shown):
 
         A learner's own format comes before its ONNX export.
         """
-        for suffix in MODEL_SUFFIXES:
+        for suffix in [".onnx"] if self._is_mlagents else MODEL_SUFFIXES:
             if (path := self.folder / f"{MODEL_STEM}{suffix}").is_file():
                 return path
         raise SokobanError(
@@ -89,7 +87,9 @@ class Run(Shown):
     @property
     def agent(self) -> str:
         """Such as `dqn`, `ppo` or `mine:Agent`."""
-        return mlagents.agent_in(self.config) if self._is_mlagents else str(self.config["agent"])
+        if self._is_mlagents:
+            return mlagents.agent_in(self.config, self.provenance.taught)
+        return str(self.config.get("agent"))
 
     @property
     def seed(self) -> int:
@@ -120,17 +120,20 @@ class Run(Shown):
         beside = [self.folder / maps for maps in maps_of(self.config)]  # a copy that the run keeps
         return [str(path) for path in beside if os.path.isfile(path)] or maps_of(self.config)  # noqa: PTH113
 
+    @cached_property
+    def provenance(self) -> Provenance:
+        """What it learned from, with all that it inherited from other runs."""
+        if self._is_mlagents:
+            return mlagents.provenance_of(self.folder)
+        taught = Provenance.of(taught=self.agent == "imitation")  # older records do not say
+        return (read_provenance(self.folder) or Provenance()) | taught
+
     @property
-    def rooms(self) -> set[str] | None:
-        """The rooms that it learned from, or None if some are unknown."""
-        if (self.folder / ROOMS_FILE).exists():
-            return read_rooms(self.folder)
-        try:
-            if self._is_mlagents and self.maps:
-                return set(room_ids(read_levels(self.maps)))
-        except SokobanError:  # the files have moved since
-            pass
-        return None
+    def game(self) -> str | None:
+        """`classic`, a custom game's fingerprint, or None if the run does not say."""
+        if self._is_mlagents:
+            return mlagents.recorded_game(self.folder)
+        return self.summary.get("game")
 
     @property
     def episode_log(self) -> Path | None:
