@@ -3,8 +3,7 @@
 import sys
 
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.unity.editor import find_editor, pinned_version
-from sokoban_agents.unity.testing import MODES, run_tests
+from sokoban_agents.unity.editor import MODES, find_editor, pinned_version, run_tests
 
 
 def main() -> int:

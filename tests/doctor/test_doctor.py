@@ -9,9 +9,9 @@ import onnx
 import pytest
 from typer.testing import CliRunner
 
+from sokoban_agents import doctor
 from sokoban_agents.cli.main import app
-from sokoban_agents.doctor import packages, players, project
-from sokoban_agents.doctor.checkup import run_checks
+from sokoban_agents.doctor import run_checks
 from sokoban_agents.unity import editor as unity_editor
 from support import ROOT, WITHOUT_COPIED_PACKAGES
 
@@ -29,15 +29,14 @@ def unity(tmp_path, monkeypatch):
         )
     monkeypatch.setattr(unity_editor, "CHECKOUT", tmp_path)
     monkeypatch.setattr(unity_editor, "_hub_folders", list)
-    monkeypatch.setattr(players, "PORTS", {0: "anyone"})
+    monkeypatch.setattr(doctor, "PORTS", {0: "anyone"})
     monkeypatch.delenv("UNITY", raising=False)
     return copy
 
 
 def pretend(monkeypatch, python="3.10.12", **versions):
-    monkeypatch.setattr(packages.platform, "python_version", lambda: python)
-    for module in (packages, players):
-        monkeypatch.setattr(module, "installed", (PINS | versions).get)
+    monkeypatch.setattr(doctor.platform, "python_version", lambda: python)
+    monkeypatch.setattr(doctor, "installed", (PINS | versions).get)
 
 
 def fake_player(folder, *files, script="exit 0"):
@@ -77,17 +76,17 @@ def test_a_problem_is_printed_with_its_remedy_and_fails_the_command(monkeypatch,
 
 def test_an_install_without_mlagents_or_a_clone_has_no_problem(monkeypatch):
     pretend(monkeypatch, python="3.13.0", mlagents=None, torch="2.11.0")
-    monkeypatch.setattr(project, "CHECKOUT", None)
+    monkeypatch.setattr(doctor, "CHECKOUT", None)
     assert {finding.status for _, finding in run_checks(None, None)} == {"ok", "note"}
 
 
 @pytest.mark.parametrize(
     ("check", "versions", "remedy"),
     [
-        (packages.check_python, {"mlagents": "0.28.0", "python": "3.11.4"}, "3.10.1 to 3.10.12"),
-        (packages.check_python, {"python": "3.10.13"}, "`make`"),
-        (packages.check_python, {"mlagents": "1.0.0"}, "pip install mlagents==1.1.0"),
-        (packages.check_torch, {"torch": "2.10.0+cu128"}, "torch<=2.8.0"),
+        (doctor.check_python, {"mlagents": "0.28.0", "python": "3.11.4"}, "3.10.1 to 3.10.12"),
+        (doctor.check_python, {"python": "3.10.13"}, "`make`"),
+        (doctor.check_python, {"mlagents": "1.0.0"}, "pip install mlagents==1.1.0"),
+        (doctor.check_torch, {"torch": "2.10.0+cu128"}, "torch<=2.8.0"),
     ],
 )
 def test_wrong_versions(monkeypatch, check, versions, remedy):
@@ -98,7 +97,7 @@ def test_wrong_versions(monkeypatch, check, versions, remedy):
 
 @pytest.mark.parametrize(
     ("check", "module", "remedy"),
-    [(packages.check_grpc, "grpc", "grpcio=="), (packages.check_imports, "pkg_resources", "<80")],
+    [(doctor.check_grpc, "grpc", "grpcio=="), (doctor.check_imports, "pkg_resources", "<80")],
 )
 def test_packages_that_do_not_import(monkeypatch, tmp_path, check, module, remedy):
     pretend(monkeypatch)
@@ -114,12 +113,12 @@ def test_packages_that_do_not_import(monkeypatch, tmp_path, check, module, remed
 class TestPlayers:
     @pytest.mark.parametrize(("folder", "cause"), [("my.apps", "'.app'"), ("run[1]", "wildcards")])
     def test_a_path_that_mlagents_would_mangle(self, tmp_path, folder, cause):
-        finding = players.check_path(fake_player(tmp_path / folder))
+        finding = doctor.check_path(fake_player(tmp_path / folder))
         assert (finding.status, cause in finding.detail) == ("problem", True)
 
     def test_a_player_that_crashes_is_quoted(self, tmp_path):
         pytest.importorskip("mlagents_envs")
-        finding = players.check_answer(fake_player(tmp_path, script="echo Error: no GL; exit 3"))
+        finding = doctor.check_answer(fake_player(tmp_path, script="echo Error: no GL; exit 3"))
         assert (finding.status, "no GL" in finding.detail) == ("problem", True)
 
     @pytest.mark.parametrize(
@@ -132,29 +131,29 @@ class TestPlayers:
     )
     def test_a_unity_builds_libraries(self, tmp_path, files, verdict):
         build = fake_player(tmp_path, "UnityPlayer.so", *files)
-        assert said(players.check_libraries(build)).startswith(verdict)
+        assert said(doctor.check_libraries(build)).startswith(verdict)
 
     def test_a_unity_build_without_a_display(self, tmp_path, monkeypatch):
         build = fake_player(tmp_path, "UnityPlayer.so")
         monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
         monkeypatch.setenv("DISPLAY", "")
-        assert "--no-graphics" in players.check_display(build).remedy
+        assert "--no-graphics" in doctor.check_display(build).remedy
         monkeypatch.setenv("DISPLAY", ":0")
-        assert players.check_display(build).status == "ok"
+        assert doctor.check_display(build).status == "ok"
 
 
 def test_a_port_in_use(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as other_run:
         port = other_run.getsockname()[1]
-        monkeypatch.setattr(players, "PORTS", {port: "the editor"})
-        assert said(players.check_ports()).startswith(f"problem: port {port}, for the editor")
+        monkeypatch.setattr(doctor, "PORTS", {port: "the editor"})
+        assert said(doctor.check_ports()).startswith(f"problem: port {port}, for the editor")
 
 
 def test_a_proxy_for_localhost(monkeypatch):
-    monkeypatch.setattr(players.os, "environ", {"http_proxy": "http://proxy.invalid"})
-    assert "no_proxy" in players.check_proxy().remedy
-    players.os.environ["no_proxy"] = "localhost,127.0.0.1"
-    assert players.check_proxy().status == "ok"
+    monkeypatch.setattr(doctor.os, "environ", {"http_proxy": "http://proxy.invalid"})
+    assert "no_proxy" in doctor.check_proxy().remedy
+    doctor.os.environ["no_proxy"] = "localhost,127.0.0.1"
+    assert doctor.check_proxy().status == "ok"
 
 
 @pytest.mark.parametrize(
@@ -171,20 +170,20 @@ def test_a_proxy_for_localhost(monkeypatch):
 def test_old_unity_packages(unity, version, statuses):
     manifest = unity / "Packages/manifest.json"
     manifest.write_text(manifest.read_text().replace("4.1.0", version))
-    checks = [project.check_namespace, project.check_channel_order]
-    checks += [project._check_package_clash, project._check_finaliser]
+    checks = [doctor.check_namespace, doctor.check_channel_order]
+    checks += [doctor.check_package_clash, doctor.check_finaliser]
     assert [check().status for check in checks] == statuses.split()
 
 
 def test_a_clash_in_the_last_build_and_a_copy_that_is_out_of_date(unity):
     (unity / "Logs").mkdir()
     (unity / "Logs/build.log").write_text("error CS0400: The type or namespace name 'Google'")
-    assert said(project._check_package_clash()).startswith("note: the last Unity build failed")
+    assert said(doctor.check_package_clash()).startswith("note: the last Unity build failed")
     copy = unity / "Packages/com.unity.ai.inference"
     copy.mkdir()
     (copy / ".copied-by-sokoban-build").touch()
     (copy / "package.json").write_text('{"version": "2.4.0"}')
-    assert "hides the version" in said(project._check_package_clash())
+    assert "hides the version" in said(doctor.check_package_clash())
 
 
 def test_a_path_that_grpc_cannot_load_from_on_windows(tmp_path, monkeypatch):
@@ -193,29 +192,27 @@ def test_a_path_that_grpc_cannot_load_from_on_windows(tmp_path, monkeypatch):
     for system, status in [("linux", "ok"), ("win32", "problem")]:
         with monkeypatch.context() as patch:
             patch.setattr(sys, "platform", system)
-            found = [project._check_project_path(), players.check_libraries(build)]
+            found = [doctor.check_project_path(), doctor.check_libraries(build)]
         assert [finding.status for finding in found] == [status, status]
 
 
-@pytest.mark.parametrize(
-    ("script", "status"),
-    [
-        ("void Awake() { if (a) { } REGISTER; }", "problem"),
-        ("void OnEnable()\n{ if (a) { REGISTER; } }", "problem"),
-        ("void Awake() => REGISTER;", "problem"),
-        ("void Awake() { if (a) { } } void Start() { REGISTER; }", "ok"),
-        ("void Awake() => Other(); void Start() => REGISTER;", "ok"),
-    ],
-)
-def test_a_side_channel_that_is_registered_too_early(unity, script, status):
-    call = "SideChannelManager.RegisterSideChannel(mine)"
-    (unity / "Assets/Mine.cs").write_text(script.replace("REGISTER", call))
-    assert project._check_side_channels().status == status
+def test_a_side_channel_may_be_registered_in_awake(unity, monkeypatch):
+    pretend(monkeypatch, mlagents=None)
+    script = "void Awake() => SideChannelManager.RegisterSideChannel(mine);"
+    (unity / "Assets/Mine.cs").write_text(script)
+    assert "problem" not in {finding.status for _, finding in run_checks(None, None)}
+
+
+def test_a_check_that_crashes_does_not_stop_the_rest(unity, monkeypatch):
+    pretend(monkeypatch, mlagents=None)
+    (unity / "ProjectSettings/ProjectVersion.txt").write_text("")
+    findings = dict(run_checks(None, None))
+    assert (findings["Editor"].status, findings["Models"].status) == ("problem", "ok")
 
 
 def test_a_script_that_uses_the_old_namespace(unity):
     (unity / "Assets/Mine.cs").write_text("using Unity.Sentis;")
-    assert "Mine.cs uses Unity.Sentis" in project.check_namespace().detail
+    assert "Mine.cs uses Unity.Sentis" in doctor.check_namespace().detail
 
 
 @pytest.mark.parametrize("fault", ["version_number", "discrete_actions", "batch", "not an ONNX"])
@@ -227,5 +224,5 @@ def test_models_that_mlagents_would_refuse(unity, fault):
     if fault == "batch":
         model.graph.input[0].type.tensor_type.shape.dim[0].dim_value = 1
     (unity / MODEL).write_bytes(b"words" if "ONNX" in fault else model.SerializeToString())
-    finding = project.check_models(None)
+    finding = doctor.check_models(None)
     assert (finding.status, fault in finding.detail) == ("problem", True)

@@ -1,5 +1,6 @@
 """Pictures, text, pushes and late resets, on the mirror and on a player."""
 
+import copy
 import warnings
 from contextlib import closing
 
@@ -9,6 +10,11 @@ import pytest
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import (
+    create_shared_memory,
+    read_from_shared_memory,
+    write_to_shared_memory,
+)
 from gymnasium.wrappers import vector as wrappers
 
 import sokoban_agents as sa
@@ -251,6 +257,8 @@ def test_boxoban_says_where_its_levels_are(make):
         ({"actions": "push"}, "moves or pushes"),
         ({"actions": "pushes", "view": "window"}, "whole board"),
         ({"autoreset_mode": "never"}, "SameStep, NextStep or Disabled"),
+        ({"pace": 0.2}, "Leave out pace"),
+        ({"size": "5-7"}, "one size"),
         ({"maps": {"box": 2}}, "Did you mean 'boxes'"),
         ({"maps": {"seed": 2}}, "Give it to reset"),
         ({"maps": {"size": 3}}, "A side must be"),
@@ -271,3 +279,15 @@ def test_text_from_other_processes_is_the_boards(context):
             return [env.reset(seed=0)[0], *(env.step([move, DOWN])[0] for move in range(4))]
 
     assert played("async", context=context) == played("sync")
+
+
+def test_shared_texts_are_read_a_row_at_a_time():
+    space = sa.make(observation="text", symbols="vagen").observation_space
+    texts = both(observation="text", symbols="vagen")[0][:20], " P "
+    memory = create_shared_memory(space, 2)
+    shared = read_from_shared_memory(space, memory, 2)
+    write_to_shared_memory(space, 0, texts[0], memory)
+    np.frombuffer(memory.get_obj(), np.int32)[-1] = 10**6  # reading this row would fail
+    assert shared[0] == texts[0]
+    write_to_shared_memory(space, 1, texts[1], memory)
+    assert copy.deepcopy(shared) == shared[:] == texts

@@ -46,7 +46,7 @@ MISTAKES = [
     lambda env: env.reset(seed=4, options={"reset_mask": [True, False], "levels": LEVELS[:2]}),
     lambda env: env.reset(seed=4, options={"reset_mask": [True, False], "level": 100}),
     lambda env: env.set_state(None),
-    lambda env: env.set_state(sa.make_vec(3)._keeper().state()),
+    lambda env: env.set_state(sa.make_vec(3).saved_states().state()),
 ]
 
 
@@ -113,7 +113,7 @@ def test_the_mirror_refuses_to_step_early_or_to_take_a_damaged_state():
     with pytest.raises(sa.SokobanError, match="reset before step"):
         mirror.step(np.zeros(2, np.int64))
     mirror.reset(0)
-    good, before = mirror.state(), mirror.game.boards.tobytes()
+    good, before = mirror.state(), mirror.batch.boards.tobytes()
     for damage in (
         {"boards": good["boards"] | {"player": np.array([7, 10**9])}},
         {"boards": good["boards"] | {"pin": np.array([0, 100])}},
@@ -122,7 +122,7 @@ def test_the_mirror_refuses_to_step_early_or_to_take_a_damaged_state():
     ):
         with pytest.raises(sa.SokobanError, match="damaged"):
             mirror.restore(good | damage)
-    assert mirror.game.boards.tobytes() == before
+    assert mirror.batch.boards.tobytes() == before
 
 
 @pytest.mark.parametrize(

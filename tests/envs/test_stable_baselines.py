@@ -1,4 +1,4 @@
-"""With the real packages: `pip install stable-baselines3 sb3-contrib`."""
+"""With the real Stable-Baselines3, and with sb3-contrib for masks."""
 
 import gymnasium
 import numpy as np
@@ -6,13 +6,12 @@ import pytest
 
 import sokoban_agents as sa
 
-pytestmark = pytest.mark.opt_in
 CORRIDOR = "######|#@$ .#|######"
 
 
 @pytest.fixture(autouse=True)
 def _installed():
-    pytest.importorskip("sb3_contrib")
+    pytest.importorskip("stable_baselines3")
 
 
 def batched(*arguments, **settings):
@@ -37,6 +36,19 @@ def test_the_vec_env_steps_as_a_dummy_vec_env_does():
         np.testing.assert_equal(*(env.env_method("action_masks") for env in (ours, theirs)))
 
 
+def test_ppo_learns_on_the_vec_env_and_its_model_names_the_view(tmp_path):
+    from stable_baselines3 import PPO
+
+    env = batched(16, CORRIDOR, max_steps=3, view="window", size=5)
+    model = PPO("MlpPolicy", env, n_steps=16, learning_rate=3e-3, seed=0)
+    before = np.mean(model.learn(256).ep_success_buffer)
+    assert np.mean(model.learn(2048).ep_success_buffer) > 0.9 > 0.5 > before
+    model.save(tmp_path / "model")
+    loaded = PPO.load(tmp_path / "model")
+    assert loaded.observation_space.view == "window"
+    assert type(loaded.action_space) is gymnasium.spaces.Discrete
+
+
 def test_the_vec_env_takes_seeds_and_levels():
     env = batched(3)
     env.seed(5)
@@ -53,9 +65,9 @@ def test_the_vec_env_takes_seeds_and_levels():
         batched(2, autoreset_mode="NextStep")
 
 
+@pytest.mark.opt_in
 def test_maskable_ppo_learns_pushes_on_the_vec_env():
-    from sb3_contrib import MaskablePPO
-
+    MaskablePPO = pytest.importorskip("sb3_contrib").MaskablePPO
     env = batched(32, "5x5/train", actions="pushes", max_steps=20, end_on_deadlock=True)
     model = MaskablePPO("MlpPolicy", env, n_steps=32, batch_size=256, learning_rate=3e-3, seed=0)
     before = np.mean(model.learn(1024).ep_success_buffer)
@@ -64,15 +76,16 @@ def test_maskable_ppo_learns_pushes_on_the_vec_env():
     assert after > max(before, 0.9)
 
 
+@pytest.mark.opt_in
 def test_maskable_ppo_never_bumps_on_one_board():
-    from sb3_contrib import MaskablePPO
-
+    MaskablePPO = pytest.importorskip("sb3_contrib").MaskablePPO
     env = gymnasium.wrappers.RecordEpisodeStatistics(sa.make(mask="blocked", max_steps=10))
     env = gymnasium.wrappers.TransformReward(env, lambda paid: np.nan if paid == -0.1 else paid)
     model = MaskablePPO("MlpPolicy", env, n_steps=256, n_epochs=1, seed=0).learn(256)
     assert np.isfinite(model.rollout_buffer.rewards).all()
 
 
+@pytest.mark.opt_in
 @pytest.mark.filterwarnings("error")
 def test_cnn_policy_trains_on_pictures():
     from stable_baselines3 import PPO

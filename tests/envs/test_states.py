@@ -69,7 +69,7 @@ def with_byte(data, at, byte):
 
 
 def with_field(env, state, name, value):
-    boards = np.frombuffer(state.boards, env.backend.game.boards.dtype).copy()
+    boards = np.frombuffer(state.boards, env.backend.batch.boards.dtype).copy()
     boards[name][-1] = value
     return state._replace(boards=boards.tobytes())
 

@@ -23,10 +23,10 @@ def doctor(
 ) -> None:
     """Check the installation for ML-Agents' usual problems, and name each remedy."""
     from sokoban_agents.cli.console import out
-    from sokoban_agents.doctor.checkup import run_checks
+    from sokoban_agents.doctor import run_checks
     from sokoban_agents.unity.players import built_player
 
-    player = Path(env) if env and env not in ("editor", "python") else built_player()
+    player = None if env in ("editor", "python") else Path(env) if env else built_player()
     checks = []
     for name, finding in run_checks(player, model):
         checks.append({"name": name, **finding._asdict()})

@@ -179,7 +179,3 @@ def choose_env(env: str | Path | None) -> str:
 
 def describe_env(env: str) -> str:
     return str(Game(env))
-
-
-def open_backend(env: str, *arguments: Any, **options: Any) -> Backend:
-    return Game(env).backend(*arguments, **options)

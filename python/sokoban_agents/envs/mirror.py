@@ -39,43 +39,47 @@ class Mirror:
 
     def __init__(self, levels: Sequence[Level], settings: GameSettings, boards: int) -> None:
         view = settings.view_for(levels)
-        self._settings = settings.model_copy(update=view.as_settings())
+        self.settings = settings.model_copy(update=view.as_settings())
         self._shape = (boards, *view.shape)
         self._mask_shape = (boards, view.actions)
         self._summaries = np.zeros(boards, SUMMARY)
         self._finals = np.zeros(self._shape, np.uint8)
         self._none_ended = self._summaries[:0], self._finals[:0]
-        self.game = new_batch(levels, self._settings, boards)
-        self._has_begun = False
-        seed_boards(self.game.boards, np.uint64(0))
+        self.batch = new_batch(levels, self.settings, boards)
+        self.has_begun = False
+        seed_boards(self.batch.boards, np.uint64(0))
+
+    @property
+    def game(self) -> Batch:
+        return self.batch
 
     def load(self, levels: Sequence[Level]) -> None:
-        generators = self.game.boards["generator"]
-        self.game = new_batch(levels, self._settings, len(generators))
-        self.game.boards["generator"] = generators
-        self._has_begun = False
+        generators = self.batch.boards["generator"]
+        self.batch = new_batch(levels, self.settings, len(generators))
+        self.batch.boards["generator"] = generators
+        self.has_begun = False
 
     def pin(self, levels: Ints) -> None:
-        self.game.boards["pin"] = checked_pins(levels, self._shape[0], len(self.game.levels))
+        self.batch.boards["pin"] = checked_pins(levels, self._shape[0], len(self.batch.levels))
 
     def seed_each(self, seeds: Sequence[int | None]) -> None:
         for board, seed in zip(range(self._shape[0]), seeds, strict=True):
             if seed is not None:
-                seed_boards(self.game.boards[board : board + 1], np.uint64(seed % 2**64))
+                seed_boards(self.batch.boards[board : board + 1], np.uint64(seed % 2**64))
 
     def reset(self, seed: int | None) -> Step:
         if seed is not None:
-            seed_boards(self.game.boards, np.uint64(seed))
-        self._has_begun = True
-        return self._advance(np.full(self._shape[0], BEGIN, np.int64))
+            seed_boards(self.batch.boards, np.uint64(seed))
+        self.has_begun = True
+        return self.advance(np.full(self._shape[0], BEGIN, np.int64))
 
     def step(self, actions: ArrayLike) -> Step:
-        if not self._has_begun:
+        if not self.has_begun:
             raise SokobanError("Call reset before step.")
         return self._play(actions, 0)
 
-    def _advance(self, moves: Ints) -> Step:
-        """Like `step`, but a board may `_WAIT`, and one that ends stays until it must `_BEGIN`."""
+    def advance(self, moves: Ints) -> Step:
+        """Like `step`, but a board may `WAIT`, and one that ends stays until it must `BEGIN`."""
         return self._play(moves, WAIT)
 
     def _play(self, actions: Any, least: int) -> Step:
@@ -91,8 +95,8 @@ class Mirror:
         endings = np.empty(boards, np.uint8)
         results = (observations, masks, levels, rewards, endings)
         # Numba reads loose arrays much faster than it reads a named tuple of them.
-        arguments = (*self.game, actions, least, *results, self._summaries, self._finals)
-        ended = (_enter_step or _first_entrance(arguments))(*arguments)
+        arguments = (*self.batch, actions, least, *results, self._summaries, self._finals)
+        ended = (_enter_step or _compile_step(arguments))(*arguments)
         if ended == _REFUSED:
             checked_actions(actions, *self._mask_shape)  # which says why
         if not ended:
@@ -105,10 +109,15 @@ class Mirror:
 
     def state(self) -> dict[str, Any]:
         """The episodes in play, for a checkpoint."""
-        boards = fields_of(self.game.boards)
+        boards = fields_of(self.batch.boards)
         terms = dict(zip(REWARD_TERMS, boards.pop("terms").T, strict=True))
-        game = self.game
-        return {"boards": boards, "terms": terms, "cells": game.cells, "distances": game.distances}
+        batch = self.batch
+        return {
+            "boards": boards,
+            "terms": terms,
+            "cells": batch.cells,
+            "distances": batch.distances,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         """Carry on from a `state` that was taken with the same levels and settings."""
@@ -116,8 +125,8 @@ class Mirror:
             fields = fields_of(state["boards"].view(_BOARD_OF_VERSION_1))
             terms = dict(zip(FIRST_TERMS, fields.pop("terms").T, strict=True))
             state = state | {"boards": fields, "terms": terms}
-        game = self.game
-        boards, cells, distances = game.boards.copy(), game.cells.copy(), game.distances.copy()
+        batch = self.batch
+        boards, cells, distances = batch.boards.copy(), batch.cells.copy(), batch.distances.copy()
         try:
             fill_fields(boards, state["boards"])
             for index, term in enumerate(REWARD_TERMS):
@@ -125,32 +134,34 @@ class Mirror:
             cells[...], distances[...] = state["cells"], state["distances"]
         except ValueError:
             raise SokobanError(OF_ANOTHER_GAME) from None
-        self._take(boards, cells, distances)
+        self.set_boards(boards, cells, distances)
 
-    def _take(self, boards: Records, cells: Bytes, distances: Ints) -> None:
+    def set_boards(self, boards: Records, cells: Bytes, distances: Ints) -> None:
         """Play on from these, which are shaped as the game's own, unless they are unsound."""
-        game = self.game
-        if not _can_be_played(game.rules, len(game.levels), boards, cells):
+        batch = self.batch
+        if not _can_be_played(batch.rules, len(batch.levels), boards, cells):
             raise SokobanError(OF_ANOTHER_GAME)
-        game.boards.view(np.uint8)[...] = boards.view(np.uint8)  # far quicker than by field
-        game.cells[...], game.distances[...] = cells, distances
-        self._has_begun = True
+        batch.boards.view(np.uint8)[...] = boards.view(np.uint8)  # far quicker than by field
+        batch.cells[...], batch.distances[...] = cells, distances
+        self.has_begun = True
 
 
-class Lone:
+class SingleBoard:
     """Moves a mirror's one board, in arrays that it keeps: making new ones costs more than a move.
 
     `shown` is overwritten by each move, and a board that ends stays as it ended.
     """
 
     def __init__(self, mirror: Mirror) -> None:
-        self.game, action = mirror.game, np.zeros(1, np.int64)
+        self.batch, action = mirror.batch, np.zeros(1, np.int64)
         self._action = action.data  # which is quicker to write through than an array is
-        room = mirror._summaries, mirror._finals
-        self.shown = Step(*mirror._advance(np.full(1, WAIT, np.int64))[:5], *room)
+        step = mirror.advance(np.full(1, WAIT, np.int64))
+        self.shown = step._replace(
+            summaries=np.zeros(1, SUMMARY), final_observations=np.zeros_like(step.observations)
+        )
         self.planes, self.mask = self.shown.observations[0], self.shown.masks[0].view(np.int8)
-        arguments = (*self.game, action, WAIT, *self.shown)
-        self._enter = partial(_enter_step or _first_entrance(arguments), *arguments)
+        arguments = (*self.batch, action, WAIT, *self.shown)
+        self._enter = partial(_enter_step or _compile_step(arguments), *arguments)
 
     def move(self, action: int) -> Step:
         self._action[0] = action
@@ -161,7 +172,7 @@ class Lone:
 _enter_step: Callable[..., int] | None = None
 
 
-def _first_entrance(arguments: tuple[Any, ...]) -> Callable[..., int]:
+def _compile_step(arguments: tuple[Any, ...]) -> Callable[..., int]:
     global _enter_step
     _enter_step = entry_point_of(_step, *arguments)
     return _enter_step

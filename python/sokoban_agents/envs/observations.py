@@ -1,13 +1,14 @@
 """The forms of observation, each made from the planes that every backend gives."""
 
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Space
+from gymnasium.spaces import Box, Space, Text
+from gymnasium.vector.utils import read_from_shared_memory
 
 from sokoban_agents.arrays import Bytes, Ints, Records
-from sokoban_agents.envs.spaces import BoardText
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.eight_squares import read_eight, write_eight
 from sokoban_agents.game.settings import PLANES, View
@@ -53,6 +54,33 @@ class Pixels(Planes):
         return pixels if self._tile == 1 else pixels.repeat(self._tile, 2).repeat(self._tile, 1)
 
 
+class BoardText(Text):
+    """`AsyncVectorEnv` reads shared memory once, and expects the result to follow it as an array
+    does. For a plain `Text` it gets strings, and so shows the empty memory for ever.
+    """
+
+
+@read_from_shared_memory.register(BoardText)
+class _SharedTexts(Sequence[str]):
+    """A row of character numbers for each board. A number past the last character is padding."""
+
+    def __init__(self, space: BoardText, shared_memory: Any, n: int = 1) -> None:
+        self._rows = np.frombuffer(shared_memory.get_obj(), np.int32).reshape(n, -1)
+        self._characters = np.array([*space.character_list, ""], object)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return tuple(self[row] for row in range(len(self))[index])
+        return "".join(self._characters[self._rows[index]])
+
+    def __deepcopy__(self, _memo: object) -> tuple[str, ...]:
+        """The texts as they are now, which is what a step returns."""
+        return tuple(self)
+
+
 class Letters(Planes):
     """Rows of symbols, joined by newlines. A batch is a tuple, as Gymnasium has it."""
 
@@ -61,9 +89,8 @@ class Letters(Planes):
     def __init__(self, view: View, symbols: tuple[str, ...]) -> None:
         squares, breaks = view.height * view.width, view.height - 1
         lengths = [len(symbol) * squares + breaks for symbol in symbols]
-        self.space = BoardText(
-            max(lengths), min_length=min(lengths), charset="".join(symbols) + "\n"
-        )
+        characters = "".join(dict.fromkeys("".join(symbols) + "\n"))
+        self.space = BoardText(max(lengths), min_length=min(lengths), charset=characters)
         self.size = max(lengths)
         self._symbols = dict(zip(KINDS, symbols, strict=True)) | {self._END_OF_ROW: "\n"}
 
@@ -89,9 +116,12 @@ def form_of(view: View, observation: str, tile: int, symbols: Symbols | None) ->
         raise SokobanError('tile is for pictures. Add observation="rgb", or leave it out.')
     if symbols is not None and observation != "text":
         raise SokobanError('symbols is for text. Add observation="text", or leave it out.')
+    form = Pixels(view, int(tile)) if observation == "rgb" else Planes(view)
     if observation == "text":
-        return Letters(view, read_symbols(USUAL if symbols is None else symbols))
-    return Pixels(view, int(tile)) if observation == "rgb" else Planes(view)
+        form = Letters(view, read_symbols(USUAL if symbols is None else symbols))
+    # Libraries save the space with a model, which can then say whether it saw a board or a window.
+    vars(form.space)["view"] = view.kind
+    return form
 
 
 @lean_kernel

@@ -22,7 +22,7 @@ class Pushes:
 
     def __init__(self, mirror: Mirror) -> None:
         self._mirror = mirror
-        boards, area = mirror.game.cells.shape
+        boards, area = mirror.batch.cells.shape
         self.actions = 4 * area
         self._scratch = np.full(area, UNREACHED, np.int32), np.empty(area, np.int32)
         self._plans = np.empty((boards, area), np.int8)
@@ -30,24 +30,24 @@ class Pushes:
         self._lengths = np.zeros(boards, np.int64)
 
     def advance(self, actions: Ints) -> Step:
-        """As `Mirror._advance`, for checked pushes. An episode that ends cuts its walk short."""
-        game, lengths = self._mirror.game, self._lengths
-        position = (game.rules, game.boards, game.cells, *self._scratch)
+        """As `Mirror.advance`, for checked pushes. An episode that ends cuts its walk short."""
+        batch, lengths = self._mirror.batch, self._lengths
+        position = (batch.rules, batch.boards, batch.cells, *self._scratch)
         _plan(*position, actions, self._plans, self._letters, lengths)
-        step = self._mirror._advance(self._plans[:, 0].astype(np.int64))
+        step = self._mirror.advance(self._plans[:, 0].astype(np.int64))
         ended = [step] if len(step.summaries) else []
         rewards, endings = step.rewards, step.endings
         for turn in range(1, lengths.max()):
             if ended:
                 lengths[(endings != 0) & (lengths > turn)] = turn
-            step = self._mirror._advance(np.where(lengths > turn, self._plans[:, turn], [WAIT]))
+            step = self._mirror.advance(np.where(lengths > turn, self._plans[:, turn], [WAIT]))
             rewards += step.rewards
             if len(step.summaries):
                 ended.append(step)
                 endings |= step.endings
 
         masks = np.zeros((len(actions), self.actions), np.bool_)
-        _allow(*position, game.group, masks)
+        _allow(*position, batch.group, masks)
         summaries, finals = step.summaries, step.final_observations
         if ended:
             summaries = np.concatenate([one.summaries for one in ended])
@@ -55,7 +55,7 @@ class Pushes:
             finals = step.observations[summaries["board"]]
         return Step(step.observations, masks, step.levels, rewards, endings, summaries, finals)
 
-    def spelt(self) -> Records:
+    def spelled(self) -> Records:
         """The moves that each board made in the last `advance`, as LURD."""
         longest = max(1, self._lengths.max())
         letters = self._letters[:, :longest] * (np.arange(longest) < self._lengths[:, None])

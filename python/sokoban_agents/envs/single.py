@@ -9,12 +9,12 @@ from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Discrete, Space
 
 from sokoban_agents.arrays import Bools
+from sokoban_agents.envs.autoreset import State
 from sokoban_agents.envs.backend import Step
 from sokoban_agents.envs.checks import Maps, checked_seeds, limit_given_to_make
 from sokoban_agents.envs.game import MIRROR, GameSource
-from sokoban_agents.envs.mirror import WAIT, Lone, Mirror
+from sokoban_agents.envs.mirror import WAIT, Mirror, SingleBoard
 from sokoban_agents.envs.observations import RENDER_MODES, Planes, render_observation
-from sokoban_agents.envs.paced import State
 from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.episodes import OUT_OF_STEPS, RUNNING, SOLVED
@@ -43,17 +43,17 @@ class SokobanEnv(Env[Any, int]):
         boards = SokobanVectorEnv(1, maps, env, render_mode=render_mode, **settings)
         self._boards, self.levels, self.render_mode = boards, boards.levels, render_mode
         # Straight to the move: a batch's bookkeeping costs more than one board's move does.
-        self._step = boards._paced.advance if boards._paced else boards.backend.step
-        self._pushes = boards._paced.pushes if boards._paced else None
-        self._form = None if type(boards._form) is Planes else boards._form
+        self._step = boards.autoreset.advance if boards.autoreset else boards.backend.step
+        self._pushes = boards.autoreset.pushes if boards.autoreset else None
+        self._form = None if type(boards.form) is Planes else boards.form
         self._choices = int(cast(Discrete[np.int64], boards.single_action_space).n)
         self.observation_space = boards.single_observation_space
         self.action_space = cast(Space[int], Discrete(self._choices))
-        self._actions = dict(enumerate(np.arange(self._choices).reshape(-1, 1)))
+        self._actions = dict(enumerate(np.arange(self._choices, dtype=np.int64).reshape(-1, 1)))
         self._mirror = (
             boards.backend if type(boards.backend) is Mirror and not self._pushes else None
         )
-        self._lone: Lone | None = None
+        self._single: SingleBoard | None = None
         self._last: Step | None = None
         self._playing = False
 
@@ -61,17 +61,17 @@ class SokobanEnv(Env[Any, int]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """Begin an episode, on `options["level"]` or else on a random level."""
-        checked, chosen = checked_seeds(seed, 1), self._boards._checked(options)
+        checked, chosen = checked_seeds(seed, 1), self._boards.read_options(options)
         if options and "reset_mask" in options:
             raise SokobanError("reset_mask is for make_vec.")
         seed = checked[0] if isinstance(checked, list) else checked
         super().reset(seed=seed)
         if seed is None:
             seed = int(self.np_random.integers(2**63))
-        self._last = step = self._boards._begin(seed, chosen)
+        self._last = step = self._boards.begin(seed, chosen)
         self.levels, self._playing = self._boards.levels, True
         info = {"level": step.levels.item(), "action_mask": step.masks[0].view(np.int8)}
-        return self._boards._form(step.observations)[0], info
+        return self._boards.form(step.observations)[0], info
 
     def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Take one action."""
@@ -84,10 +84,10 @@ class SokobanEnv(Env[Any, int]):
             raise SokobanError(f"Actions are numbered 0 to {last}, not {action!r}.") from None
 
         if self._mirror:
-            if not self._lone or self._lone.game is not self._mirror.game:
-                self._lone = Lone(self._mirror)
-            self._last = step = self._lone.move(action)
-            seen, mask = self._lone.planes, self._lone.mask
+            if not self._single or self._single.batch is not self._mirror.batch:
+                self._single = SingleBoard(self._mirror)
+            self._last = step = self._single.move(action)
+            seen, mask = self._single.planes, self._single.mask
         else:
             self._last = step = self._step(actions)
             seen, mask = step.observations[0], step.masks[0].view(np.int8)
@@ -100,7 +100,7 @@ class SokobanEnv(Env[Any, int]):
             "is_success": False,
         }
         if self._pushes:
-            info["moves"] = self._pushes.spelt()[0]
+            info["moves"] = self._pushes.spelled()[0]
         if ending == RUNNING:
             observation = self._form(planes)[0] if self._form else seen.copy()
             return observation, rewards.item(), False, False, info
@@ -114,7 +114,7 @@ class SokobanEnv(Env[Any, int]):
             "is_success": ending == SOLVED,
             "reward_terms": dict(zip(REWARD_TERMS, summaries["terms"][0].tolist(), strict=True)),
         }
-        observation = self._boards._form(finals)[0]
+        observation = self._boards.form(finals)[0]
         return observation, rewards.item(), ending != OUT_OF_STEPS, ending == OUT_OF_STEPS, info
 
     def action_masks(self) -> Bools:
@@ -125,21 +125,24 @@ class SokobanEnv(Env[Any, int]):
     def get_state(self) -> State:
         """The episode as it stands, for `set_state`. Only on the mirror."""
         self._present()
-        keeper = self._boards._keeper()
-        keeper.ended[0] = not self._playing
-        return keeper.state()
+        states = self._boards.saved_states()
+        states.ended[0] = not self._playing
+        return states.state()
 
     def set_state(self, state: State) -> Any:
         """Go back to a state of this or a like environment, and return its observation."""
-        keeper = self._boards._keeper()
-        keeper.restore(state)
-        lone = self._lone if self._lone and self._lone.game is keeper._mirror.game else None
-        self._last = step = lone.move(WAIT) if lone else keeper.look()
-        self._playing = not keeper.ended[0]
+        states = self._boards.saved_states()
+        states.restore(state)
+        single = (
+            self._single if self._single and self._single.batch is states.mirror.batch else None
+        )
+        self._last = step = single.move(WAIT) if single else states.observe()
+        self._playing = not states.ended[0]
         return self._form(step.observations)[0] if self._form else step.observations[0].copy()
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_lone": None}  # a copy of its views would no longer follow the board
+        # A copy of its views would no longer follow the board.
+        return vars(self) | {"_single": None}
 
     def _present(self) -> Step:
         if self._last is None:

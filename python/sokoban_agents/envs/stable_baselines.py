@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
@@ -25,8 +26,9 @@ class SokobanVecEnv(VecEnv):  # type: ignore[misc]
             raise SokobanError("Stable-Baselines3 resets at once. Leave out autoreset_mode.")
         self._boards = boards
         self._actions: Ints | None = None
-        spaces = boards.single_observation_space, boards.single_action_space
-        super().__init__(boards.num_envs, *spaces)
+        # A model is saved with its spaces, and with plain ones it loads without this package.
+        actions: Discrete[np.int64] = Discrete(int(boards.single_action_space.n))  # type: ignore[attr-defined]
+        super().__init__(boards.num_envs, boards.single_observation_space, actions)
 
     def reset(self) -> Any:
         """`set_options` may give each board a `level`, which it keeps until the next reset."""
@@ -73,7 +75,7 @@ class SokobanVecEnv(VecEnv):  # type: ignore[misc]
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """The boards share their attributes, and the spaces are those of one board."""
         if attr_name in ("observation_space", "action_space"):
-            attr_name = f"single_{attr_name}"
+            return [getattr(self, attr_name) for _ in self._get_indices(indices)]
         return [getattr(self._boards, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:

@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Discrete, MultiDiscrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
 from sokoban_agents.arrays import Bools, Floats
 from sokoban_agents.config import validated
+from sokoban_agents.envs.autoreset import Autoreset, GeneratedLevels, PlayerMirror, State
 from sokoban_agents.envs.backend import Backend, Step
 from sokoban_agents.envs.checks import (
     Maps,
@@ -25,25 +28,37 @@ from sokoban_agents.envs.checks import (
     plays_pushes,
     with_step_limit,
 )
-from sokoban_agents.envs.game import MIRROR, GameSource, open_backend, open_game
+from sokoban_agents.envs.game import MIRROR, GameSource, open_game
 from sokoban_agents.envs.mirror import Mirror
 from sokoban_agents.envs.observations import RENDER_MODES, form_of, render_observation
-from sokoban_agents.envs.paced import Paced, State
-from sokoban_agents.envs.refereed import Refereed
-from sokoban_agents.envs.spaces import Action, Actions
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.episodes import DEADLOCKED, OUT_OF_STEPS, SOLVED
 from sokoban_agents.game.settings import REWARD_TERMS, GameSettings
 from sokoban_agents.levels import read_levels
 from sokoban_agents.render.boards import Symbols
 
-if TYPE_CHECKING:
-    from sokoban_agents.envs.fresh import Fresh
-
 MAX_OBSERVATION_BYTES = 2**30
 
 # NumPy takes longer to convert a plain int than to compare a few boards with it.
 _SOLVED, _DEADLOCKED, _OUT_OF_STEPS = np.array([[SOLVED], [DEADLOCKED], [OUT_OF_STEPS]], np.uint8)
+
+
+class Action(Discrete[np.int64]):
+    """Samples under a boolean mask too. Gymnasium's own takes only int8."""
+
+    def sample(self, mask: Any = None, probability: Any = None) -> np.int64:
+        return super().sample(_as_int8(mask), probability)
+
+
+class Actions(MultiDiscrete):
+    """The same for many boards."""
+
+    def sample(self, mask: Any = None, probability: Any = None) -> Any:
+        return super().sample(None if mask is None else tuple(map(_as_int8, mask)), probability)
+
+
+def _as_int8(mask: Any) -> Any:
+    return mask.view(np.int8) if isinstance(mask, np.ndarray) and mask.dtype == bool else mask
 
 
 class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
@@ -86,46 +101,47 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
             raise SokobanError(f"render_mode is one of {RENDER_MODES}, not {render_mode!r}.")
         given = validated(GameSettings, with_step_limit(settings), "Sokoban settings")
         mode, pushes = checked_mode(autoreset_mode), plays_pushes(actions, given)
-        self._fresh = _fresh_from(maps) if isinstance(maps, Mapping) else None
-        self.levels = [self._fresh.largest] if self._fresh else read_levels(maps)
+        self._generated = GeneratedLevels(maps) if isinstance(maps, Mapping) else None
+        self.levels = [self._generated.largest] if self._generated else read_levels(maps)
         self.game = open_game(env or MIRROR)
-        env = self.game.env
         self.view = self.game.view_for(given, self.levels)
         self.settings = given.model_copy(update=self.view.as_settings())
-        self._form = form_of(self.view, observation, tile, symbols)
-        most = MAX_OBSERVATION_BYTES // max(self._form.size, self.view.inputs)
+        self.form = form_of(self.view, observation, tile, symbols)
+        most = MAX_OBSERVATION_BYTES // max(self.form.size, self.view.inputs)
         if not (isinstance(num_envs, Integral) and 1 <= num_envs <= most):
             raise SokobanError(f"Use 1 to {most:,} boards at this size, not {num_envs!r}.")
         if not (isinstance(pace, Real) and 0 <= pace < math.inf):
             raise SokobanError(f"pace is the seconds for each move, not {pace!r}.")
+        if pace and self.game.env == MIRROR:
+            raise SokobanError('The mirror shows nothing. Leave out pace, or use env="editor".')
 
         self.num_envs = num_envs
         self.render_mode = render_mode
         self.metadata = self.metadata | {"autoreset_mode": mode}
         choices = 4 * self.view.height * self.view.width if pushes else self.view.actions
-        self.single_observation_space = self._form.space
+        self.single_observation_space = self.form.space
         self.single_action_space = Action(choices)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = Actions(np.full(num_envs, choices))
-        if self._fresh:
-            self.levels = self._fresh.levels = self.levels * num_envs
+        if self._generated:
+            self.levels = self._generated.levels = self.levels * num_envs
 
-        self._on_mirror: bool = str(env or MIRROR) == MIRROR
-        self._resets_at_once: bool = mode is AutoresetMode.SAME_STEP
-        self._in_step: bool = self._resets_at_once and not (pushes or self._fresh)
-        opener = open_backend if self._in_step or self._on_mirror else Refereed
+        self._on_mirror = self.game.env == MIRROR
+        self._resets_at_once = mode is AutoresetMode.SAME_STEP
+        self._in_step = self._resets_at_once and not (pushes or self._generated)
+        start = self.game.backend
+        if not (self._in_step or self._on_mirror):
+            start = partial(PlayerMirror, self.game)
         played = self.settings.model_copy(update={"stay": True}) if pushes else self.settings
-        self.backend: Backend = opener(
-            str(env or MIRROR), self.levels, played, num_envs, batch=batch, pace=pace
-        )
-        self._paced: Paced | None = None
+        self.backend: Backend = start(self.levels, played, num_envs, batch=batch, pace=pace)
+        self.autoreset: Autoreset | None = None
         if isinstance(self.backend, Mirror):
-            self._paced = Paced(self.backend, mode, pushes, self._fresh)
+            self.autoreset = Autoreset(self.backend, mode, pushes, self._generated)
         self._last: Step | None = None
 
     def pin(self, levels: ArrayLike | None) -> None:
         """Choose the level of later episodes: one index, or one a board. None or -1 is random."""
-        if (pins := self._checked({"level": levels}).pins) is not None:
+        if (pins := self.read_options({"level": levels}).pins) is not None:
             self.backend.pin(pins)
 
     def reset(
@@ -136,17 +152,18 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
         Option `level` pins as `pin` does, `levels` replaces the levels, and `reset_mask` chooses
         the boards to reset.
         """
-        seed, checked = checked_seeds(seed, self.num_envs), self._checked(options)
-        step = self._begin(seed, checked)
+        seed, checked = checked_seeds(seed, self.num_envs), self.read_options(options)
+        step = self.begin(seed, checked)
         super().reset(seed=seed[0] if isinstance(seed, list) else seed)
-        return self._form(step.observations), {"level": step.levels, "action_mask": step.masks}
+        return self.form(step.observations), {"level": step.levels, "action_mask": step.masks}
 
-    def _begin(self, seed: int | list[int | None] | None, options: Options) -> Step:
+    def begin(self, seed: int | list[int | None] | None, options: Options) -> Step:
+        """The work of `reset`, once its arguments are checked."""
         levels, pins, boards = options
         if isinstance(seed, list):
             if self._last is None:  # so that no board is left with the same draws each time
-                fresh = np.random.default_rng().integers(2**63, size=len(seed)).tolist()
-                seed = [new if one is None else one for one, new in zip(seed, fresh, strict=True)]
+                drawn = np.random.default_rng().integers(2**63, size=len(seed)).tolist()
+                seed = [new if one is None else one for one, new in zip(seed, drawn, strict=True)]
             if boards is not None:
                 seed = [one if chosen else None for one, chosen in zip(seed, boards, strict=True)]
             self.backend.seed_each(seed)
@@ -155,17 +172,17 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
             seed = int(self.np_random.integers(2**63))
         seed = None if seed is None else seed % 2**64
         if levels is not None:
-            (self._paced or self.backend).load(levels)
+            (self.autoreset or self.backend).load(levels)
             self.levels = levels
-        if self._paced and not (self._in_step and boards is None):
-            self._last = self._paced.reset(seed, pins, boards)
+        if self.autoreset and not (self._in_step and boards is None):
+            self._last = self.autoreset.reset(seed, pins, boards)
         else:
             assert pins is not None
             self.backend.pin(pins)
             self._last = self.backend.reset(seed)
         return self._last
 
-    def _checked(self, options: dict[str, Any] | None) -> Options:
+    def read_options(self, options: dict[str, Any] | None) -> Options:
         """A reset's options. Nothing is changed until all of them have passed."""
         options = options or {}
         if not isinstance(options, Mapping):
@@ -175,7 +192,7 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
                 f"reset takes the options level, levels and reset_mask, not {unknown.pop()}."
             )
         boards = self._checked_mask(options) if "reset_mask" in options else None
-        if self._fresh:
+        if self._generated:
             if "levels" in options or options.get("level") is not None:
                 raise SokobanError("These levels are generated, so choose one with reset's seed.")
             return Options(None, None, boards)
@@ -189,11 +206,11 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
 
     def _checked_mask(self, options: Mapping[str, Any]) -> Bools | None:
         boards = checked_reset_mask(options["reset_mask"], self.num_envs)
-        if boards.all() and (self._last is None or not self._paced or "levels" in options):
+        if boards.all() and (self._last is None or not self.autoreset or "levels" in options):
             return None
         if "levels" in options:
             raise SokobanError("New levels need every board to be reset. Leave out reset_mask.")
-        if not self._paced:
+        if not self.autoreset:
             raise SokobanError('On a player, reset_mask needs autoreset_mode="Disabled".')
         self._present()
         return boards
@@ -202,8 +219,8 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
         """Take one action on each board. By default, one that ends begins again at once."""
         if self._last is None:
             raise ResetNeeded("Call reset before step.")
-        paced = None if self._in_step else self._paced
-        self._last = step = (paced or self.backend).step(actions)
+        autoreset = None if self._in_step else self.autoreset
+        self._last = step = (autoreset or self.backend).step(actions)
         solved, terminated, truncated = _flags_of(step)
         info: dict[str, Any] = {
             "level": step.levels,
@@ -211,11 +228,11 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
             "solved": solved,
             "is_success": solved,
         }
-        if paced and paced.moves is not None:
-            info["moves"] = paced.moves
+        if autoreset and autoreset.moves is not None:
+            info["moves"] = autoreset.moves
         if len(step.summaries):
             info |= self._ended_episodes(step)
-        return self._form(step.observations), step.rewards, terminated, truncated, info
+        return self.form(step.observations), step.rewards, terminated, truncated, info
 
     def _ended_episodes(self, step: Step) -> dict[str, Any]:
         """Gymnasium's layout: a row for every board, and under `_key` which rows hold a value."""
@@ -229,7 +246,7 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
         final_info = {name: summaries[name] for name in ("level", "steps", "pushes", "blocked")}
         final_info["solved"] = final_info["is_success"] = step.endings == _SOLVED
         return info | {
-            "final_obs": self._form.placed(step.final_observations, boards, len(ended)),
+            "final_obs": self.form.placed(step.final_observations, boards, len(ended)),
             "_final_obs": ended,
             "final_info": final_info,
             "_final_info": ended,
@@ -242,21 +259,22 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
     def get_state(self) -> State:
         """Every board's episode and its random draws, for `set_state`. Only on the mirror."""
         self._present()
-        return self._keeper().state()
+        return self.saved_states().state()
 
     def set_state(self, state: State) -> Any:
         """Go back to a state of this or a like environment, and return its observations."""
-        keeper = self._keeper()
-        keeper.restore(state)
-        if self._resets_at_once and keeper.ended.any():  # it was saved in another mode
-            keeper.reset(None, None, keeper.ended.copy())
-        self._last = step = keeper.look()
-        return self._form(step.observations)
+        states = self.saved_states()
+        states.restore(state)
+        if self._resets_at_once and states.ended.any():  # it was saved in another mode
+            states.reset(None, None, states.ended.copy())
+        self._last = step = states.observe()
+        return self.form(step.observations)
 
-    def _keeper(self) -> Paced:
-        if not (self._on_mirror and self._paced):
+    def saved_states(self) -> Autoreset:
+        """What saves and restores the boards, if anything can."""
+        if not (self._on_mirror and self.autoreset):
             raise SokobanError('Only the mirror saves and restores states. Use env="python".')
-        return self._paced
+        return self.autoreset
 
     def __getstate__(self) -> dict[str, Any]:
         if not self._on_mirror:
@@ -286,9 +304,3 @@ def _flags_of(step: Step) -> tuple[Bools, Bools, Bools]:
         return np.zeros(boards, np.bool_), np.zeros(boards, np.bool_), np.zeros(boards, np.bool_)
     solved = step.endings == _SOLVED
     return solved, solved | (step.endings == _DEADLOCKED), step.endings == _OUT_OF_STEPS
-
-
-def _fresh_from(settings: Mapping[str, Any]) -> "Fresh":
-    from sokoban_agents.envs.fresh import Fresh  # the generator and the solver are slow to load
-
-    return Fresh(settings)
