@@ -67,9 +67,11 @@ def test_the_vec_env_takes_seeds_and_levels():
 
 @pytest.mark.opt_in
 def test_maskable_ppo_learns_pushes_on_the_vec_env():
-    MaskablePPO = pytest.importorskip("sb3_contrib").MaskablePPO
+    contrib = pytest.importorskip("sb3_contrib")
     env = batched(32, "5x5/train", actions="pushes", max_steps=20, end_on_deadlock=True)
-    model = MaskablePPO("MlpPolicy", env, n_steps=32, batch_size=256, learning_rate=3e-3, seed=0)
+    model = contrib.MaskablePPO(
+        "MlpPolicy", env, n_steps=32, batch_size=256, learning_rate=3e-3, seed=0
+    )
     before = np.mean(model.learn(1024).ep_success_buffer)
     after = np.mean(model.learn(10_000).ep_success_buffer)
     print(f"MaskablePPO on pushes solved {before:.0%} of its episodes, and then {after:.0%}")
@@ -78,10 +80,10 @@ def test_maskable_ppo_learns_pushes_on_the_vec_env():
 
 @pytest.mark.opt_in
 def test_maskable_ppo_never_bumps_on_one_board():
-    MaskablePPO = pytest.importorskip("sb3_contrib").MaskablePPO
+    contrib = pytest.importorskip("sb3_contrib")
     env = gymnasium.wrappers.RecordEpisodeStatistics(sa.make(mask="blocked", max_steps=10))
     env = gymnasium.wrappers.TransformReward(env, lambda paid: np.nan if paid == -0.1 else paid)
-    model = MaskablePPO("MlpPolicy", env, n_steps=256, n_epochs=1, seed=0).learn(256)
+    model = contrib.MaskablePPO("MlpPolicy", env, n_steps=256, n_epochs=1, seed=0).learn(256)
     assert np.isfinite(model.rollout_buffer.rewards).all()
 
 

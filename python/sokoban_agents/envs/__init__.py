@@ -5,8 +5,8 @@ from functools import partial
 from importlib import import_module
 from types import ModuleType
 
-# A class is stored by its module's name in a Stable-Baselines3 model, a Minari dataset and a pickled
-# state. Such files from version 0.2 hold these names.
+# A class is stored by its module's name in a Stable-Baselines3 model, a Minari dataset and a
+# pickled state. Such files from version 0.2 hold these names.
 _STORED_NAMES = {
     "_spaces": {"Action": "vector", "Actions": "vector", "BoardText": "observations"},
     "_paced": {"State": "autoreset"},
