@@ -1,9 +1,12 @@
+import json
+import os
+
 import pytest
 from typer.testing import CliRunner
 
 from sokoban_agents.cli.main import app
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.unity import building, players
+from sokoban_agents.unity import building, editor, players
 from sokoban_agents.unity.players import CORE, PLAYER, built_player, find_executable
 
 
@@ -27,8 +30,27 @@ def checkout(tmp_path, monkeypatch):
         monkeypatch.setattr(module, "CHECKOUT", tmp_path)
     monkeypatch.setattr(building, "build_with_dotnet", builder("dotnet"))
     monkeypatch.setattr(building, "build_with_unity", builder("unity"))
-    monkeypatch.setattr(building, "find_editor", lambda: None)
+    install_editor(monkeypatch, None)
     return tmp_path
+
+
+def install_editor(monkeypatch, program):
+    for module in (building, editor):
+        monkeypatch.setattr(module, "find_editor", lambda: program)
+
+
+def build_from_the_menu(checkout, stamped=True):
+    (checkout / PLAYER).parent.mkdir(parents=True)
+    (checkout / PLAYER).write_text("from the menu")
+    (checkout / PLAYER).chmod(0o755)
+    stamp = {"version": 1, "host": "unity", "sources": None, "rules": players.rules_fingerprint()}
+    if stamped:
+        (checkout / PLAYER).with_name("build.json").write_text(json.dumps(stamp))
+
+
+def edit_later(source, text):
+    source.write_text(text)
+    os.utime(source, (source.stat().st_mtime + 5,) * 2)
 
 
 def build(*options):
@@ -48,7 +70,7 @@ def test_a_player_is_built_only_when_it_is_missing_or_stale(checkout):
 def test_unity_is_used_when_found_and_each_host_clears_the_other(checkout, monkeypatch):
     with pytest.raises(SokobanError, match="Set UNITY"):
         build("--with", "unity")
-    monkeypatch.setattr(building, "find_editor", lambda: checkout / "Unity")
+    install_editor(monkeypatch, checkout / "Unity")
     for options, host, other in [
         ((), "unity", "dotnet"),
         (("--with", "dotnet"), "dotnet", "unity"),
@@ -62,7 +84,7 @@ def test_dotnet_steps_in_only_for_a_unity_that_nobody_asked_for(checkout, monkey
     def fail(*_):
         raise SokobanError("The Unity build failed: no licence.")
 
-    monkeypatch.setattr(building, "find_editor", lambda: checkout / "Unity")
+    install_editor(monkeypatch, checkout / "Unity")
     monkeypatch.setattr(building, "build_with_unity", fail)
     with pytest.raises(SokobanError, match="no licence"):
         build("--with", "unity")
@@ -71,6 +93,44 @@ def test_dotnet_steps_in_only_for_a_unity_that_nobody_asked_for(checkout, monkey
     assert "no licence" in result.stderr
     assert result.stdout.startswith("Built with the .NET host (the Unity build failed")
     assert built_player().with_name("dotnet").exists()
+
+
+@pytest.mark.parametrize("stamped", [True, False])
+def test_a_player_from_the_editors_menu_is_replaced_only_on_request(checkout, stamped):
+    build_from_the_menu(checkout, stamped)
+    assert build().startswith("Up to date" if stamped else "Kept")
+    building.require_present_core()
+    edit_later(checkout / CORE / "Rules.cs", "second")
+    with pytest.raises(SokobanError, match="has an older game"):
+        build()
+    with pytest.raises(SokobanError, match="has changed since"):
+        building.require_present_core()
+    assert built_player().read_text() == "from the menu"
+    build("--with", "dotnet")
+    assert built_player().read_text() == "second"
+    assert (checkout / "builds/headless-previous/Sokoban").read_text() == "from the menu"
+
+
+def test_what_unity_adds_to_a_new_clone_does_not_call_for_a_second_build(checkout, monkeypatch):
+    settings = checkout / "unity/SokobanProject/ProjectSettings/TagManager.asset"
+
+    def first_import(_, out_dir):
+        settings.parent.mkdir(exist_ok=True)
+        for made in (settings, checkout / CORE / "Rules.cs.meta", out_dir / PLAYER.name):
+            made.write_text("Unity's")
+
+    install_editor(monkeypatch, checkout / "Unity")
+    monkeypatch.setattr(building, "build_with_unity", first_import)
+    assert [build()[:5] for _ in range(2)] == ["Built", "Up to"]
+    settings.write_text("the user's")
+    assert build().startswith("Built")
+
+
+def test_a_dotnet_player_is_rebuilt_before_it_plays_an_older_core(checkout):
+    build()
+    (checkout / CORE / "Rules.cs").write_text("second")
+    building.require_present_core()
+    assert built_player().read_text() == "second"
 
 
 def test_a_failed_build_leaves_the_working_player(checkout):

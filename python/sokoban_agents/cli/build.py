@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from sokoban_agents.errors import SokobanError
+
 
 class Host(str, Enum):
     UNITY = "unity"
@@ -19,12 +21,14 @@ def build(
 ) -> None:
     """Build the headless player, builds/headless/Sokoban."""
     from sokoban_agents.cli.console import note
-    from sokoban_agents.errors import SokobanError
-    from sokoban_agents.unity.building import default_host
+    from sokoban_agents.unity.building import built_host
+    from sokoban_agents.unity.editor import find_editor
 
     if host is not None:
         _build_with(host)
-    elif default_host() == "dotnet":
+    elif built_host() not in (None, "dotnet"):
+        _build_with_unity_or_keep()
+    elif not find_editor():
         _build_with(Host.DOTNET, " (no Unity editor was found)")
     else:
         try:
@@ -32,6 +36,24 @@ def build(
         except SokobanError as error:
             note(str(error))
             _build_with(Host.DOTNET, " (the Unity build failed; --with dotnet skips it)")
+
+
+def _build_with_unity_or_keep() -> None:
+    """The .NET host does not take the place of a Unity build unless it is asked for."""
+    from sokoban_agents.cli.console import note, out
+    from sokoban_agents.unity.building import is_from_present_core
+    from sokoban_agents.unity.players import built_player
+
+    try:
+        _build_with(Host.UNITY)
+    except SokobanError as error:
+        if not is_from_present_core():
+            raise SokobanError(
+                f"{error}\nThe player that is there has an older game. Build it again from the "
+                "editor's Sokoban menu, or replace it with `sokoban build --with dotnet`."
+            ) from None
+        note(str(error))
+        out.print(f"Kept the player, whose game is up to date: {built_player()}", soft_wrap=True)
 
 
 def _build_with(host: Host, why: str = "") -> None:

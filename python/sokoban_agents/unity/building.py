@@ -2,28 +2,36 @@
 
 import hashlib
 import json
+import logging
 import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
-
-from filelock import FileLock
+from typing import Any, Literal
 
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import CHECKOUT
+from sokoban_agents.progress import announce
 from sokoban_agents.unity.editor import build_with_unity, find_editor, pinned_version
-from sokoban_agents.unity.players import CORE, PLAYER, built_player
+from sokoban_agents.unity.players import (
+    CORE,
+    PLAYER,
+    built_player,
+    core_sources,
+    find_executable,
+    rules_fingerprint,
+)
 
 Host = Literal["unity", "dotnet"]
 
 DOTNET_MAJOR = 10
 SOURCES: dict[Host, tuple[str, ...]] = {
     "dotnet": (
-        f"{CORE.as_posix()}/*.cs",
+        f"{CORE.as_posix()}/**/*.cs",
         "unity/HeadlessPlayer/*.cs*",
         "unity/HeadlessPlayer/Protocol/*.cs",
         "maps/5x5/train.txt",
@@ -33,13 +41,21 @@ SOURCES: dict[Host, tuple[str, ...]] = {
     "unity": (
         "unity/SokobanProject/Assets/Sokoban/**/*",
         "unity/SokobanProject/Assets/StreamingAssets/**/*",
-        "unity/SokobanProject/Packages/manifest.json",
-        "unity/SokobanProject/ProjectSettings/*",
     ),
 }
 """What each host's player is made from, as patterns under the checkout."""
 
+# The editor adds to these as it opens the project, so they are read after a build.
+_UNITY_SETTINGS = (
+    "unity/SokobanProject/Assets/**/*.meta",
+    "unity/SokobanProject/Packages/manifest.json",
+    "unity/SokobanProject/ProjectSettings/*",
+)
+
 _STAMP = "build.json"
+"""Says what the player beside it was built from. The editor's menu writes no `sources` in it."""
+
+_log = logging.getLogger(__name__)
 
 
 def ensure_dotnet_player() -> Path:
@@ -48,34 +64,54 @@ def ensure_dotnet_player() -> Path:
     return _checkout() / PLAYER
 
 
-def default_host() -> Host:
-    """Unity where the pinned editor is installed, and otherwise .NET."""
-    return "unity" if find_editor() else "dotnet"
+def built_host() -> Host | Literal["unknown"] | None:
+    """What made the built player, if there is one."""
+    return _read_stamp().get("host", "unknown") if built_player() else None
+
+
+def is_from_present_core() -> bool:
+    """Whether the built player has Core as it is in the checkout."""
+    stamp = _read_stamp()
+    if stamp.get("sources"):
+        return bool(stamp.get("core") == _digest(core_sources()))
+    has_the_rules = stamp.get("rules") in (None, rules_fingerprint())
+    return has_the_rules and _was_built_after(core_sources())
+
+
+def require_present_core() -> None:
+    """Rebuild a player whose Core is out of date, or refuse it where that takes the editor."""
+    if is_from_present_core():
+        return
+    if built_host() != "dotnet":
+        raise SokobanError(
+            f"The C# game has changed since {built_player()} was built. Run `sokoban build`, or "
+            "choose Sokoban > Build Headless Player in the editor."
+        )
+    announce("The C# game has changed, so the player is being rebuilt.")
+    ensure_player("dotnet")
 
 
 def ensure_player(host: Host) -> bool:
     """Make the built player `host`'s and up to date. Says whether that took a build."""
+    from filelock import FileLock  # which an install for the mirror alone lacks
+
     root = _checkout()
     folder = root / PLAYER.parent
     folder.parent.mkdir(exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
-        stamp = json.dumps({"version": 1, "host": host, "sources": _digest(root, host)}).encode()
-        if built_player() and _stamp_in(folder) == stamp:
+        if _is_up_to_date(host):
             return False
-        # The old player stays until the new one is whole, and then goes with all its files.
-        fresh, old = folder.with_suffix(".new"), folder.with_suffix(".old")
-        for leftover in (fresh, old):
-            shutil.rmtree(leftover, ignore_errors=True)
-        fresh.mkdir()
+        # The old player stays until the new one is whole.
+        new = folder.with_suffix(".new")
+        shutil.rmtree(new, ignore_errors=True)
+        new.mkdir()
         try:
-            _build(host, root, fresh)
-            (fresh / _STAMP).write_bytes(stamp)
-            if folder.exists():
-                folder.rename(old)
-            fresh.rename(folder)
+            before = _source_digests(host)
+            _build(host, root, new)
+            (new / _STAMP).write_text(json.dumps(before | _settings_digest(host)))
+            _replace(folder, new, keep=built_host() not in (None, "dotnet", host))
         finally:
-            shutil.rmtree(fresh, ignore_errors=True)
-        shutil.rmtree(old, ignore_errors=True)
+            shutil.rmtree(new, ignore_errors=True)
     return True
 
 
@@ -160,13 +196,62 @@ def _checkout() -> Path:
     return CHECKOUT
 
 
-def _stamp_in(folder: Path) -> bytes | None:
-    return (folder / _STAMP).read_bytes() if (folder / _STAMP).is_file() else None
+def _replace(folder: Path, new: Path, keep: bool) -> None:
+    """`keep` sets the old player aside, since only an editor could make it again."""
+    old = folder.with_name(f"{folder.name}-previous") if keep else folder.with_suffix(".old")
+    shutil.rmtree(old, ignore_errors=True)
+    if folder.exists():
+        folder.rename(old)
+    new.rename(folder)
+    if keep:
+        _log.warning("The player that was there is kept in %s.", old)
+    else:
+        shutil.rmtree(old, ignore_errors=True)
 
 
-def _digest(root: Path, host: Host) -> str:
+def _is_up_to_date(host: Host) -> bool:
+    if built_host() != host:
+        return False
+    stamp = _read_stamp()
+    if stamp.get("sources"):
+        return stamp == _source_digests(host) | _settings_digest(host)
+    return is_from_present_core() and _was_built_after(_sources_of(host))
+
+
+def _read_stamp() -> dict[str, Any]:
+    try:
+        return dict(json.loads((_checkout() / PLAYER.parent / _STAMP).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
+def _source_digests(host: Host) -> dict[str, Any]:
+    sources, core = _digest(_sources_of(host)), _digest(core_sources())
+    return {"version": 1, "host": host, "sources": sources, "core": core}
+
+
+def _settings_digest(host: Host) -> dict[str, str]:
+    return {"settings": _digest(_files(_UNITY_SETTINGS))} if host == "unity" else {}
+
+
+def _was_built_after(sources: Iterable[Path]) -> bool:
+    """By the stamp's time or else the program's, since a player may write logs beside them."""
+    stamp = _checkout() / PLAYER.parent / _STAMP
+    built = (stamp if stamp.is_file() else find_executable(_checkout() / PLAYER)).stat().st_mtime
+    return all(source.stat().st_mtime <= built for source in sources)
+
+
+def _sources_of(host: Host) -> list[Path]:
+    return [file for file in _files(SOURCES[host]) if file.suffix != ".meta"]
+
+
+def _files(patterns: Iterable[str]) -> list[Path]:
+    found = (path for pattern in patterns for path in _checkout().glob(pattern))
+    return sorted(path for path in found if path.is_file())
+
+
+def _digest(files: Iterable[Path]) -> str:
     digest = hashlib.sha256(sys.platform.encode())
-    for source in sorted(path for pattern in SOURCES[host] for path in root.glob(pattern)):
-        if source.is_file():
-            digest.update(source.relative_to(root).as_posix().encode() + source.read_bytes())
+    for file in files:
+        digest.update(file.relative_to(_checkout()).as_posix().encode() + file.read_bytes())
     return digest.hexdigest()

@@ -1,4 +1,4 @@
-"""Where players are, and which Core they were built from."""
+"""Where players are, and which rules the checkout's C# has."""
 
 import os
 import re
@@ -40,13 +40,32 @@ def find_executable(player: str | Path) -> Path:
     return executable
 
 
-def core_fingerprint() -> str | None:
-    """What a player built from this checkout reports (see Fingerprint.cs); None without one."""
-    if CHECKOUT is None:
-        return None
-    sources = sorted((CHECKOUT / CORE).glob("*.cs"), key=lambda source: source.name)
-    text = b"".join(source.read_bytes() for source in sources).replace(b"\r", b"")
-    return f"{zlib.crc32(text):08x}"
+def core_sources() -> list[Path]:
+    """The checkout's C# game. An installed wheel has none."""
+    return sorted((CHECKOUT / CORE).rglob("*.cs")) if CHECKOUT else []
+
+
+def rules_fingerprint() -> str:
+    """What a player built from this checkout reports. Core's Fingerprint.cs has the same sum."""
+    assert CHECKOUT is not None
+    sources = {path.relative_to(CHECKOUT / CORE).as_posix(): path for path in core_sources()}
+    not_rules = re.findall(r'"([\w/]+\.cs)"', _fingerprint_source())
+    names = sorted(sources.keys() - not_rules)
+    text = "".join(f"{name}\n{sources[name].read_text('utf-8-sig', 'replace')}\n" for name in names)
+    return f"{zlib.crc32(text.encode()):08x}"
+
+
+def has_custom_rules() -> bool:
+    """Whether the checkout's rules differ from those that the mirror was proved against."""
+    return (
+        bool(core_sources()) and f'Classic = "{rules_fingerprint()}"' not in _fingerprint_source()
+    )
+
+
+def _fingerprint_source() -> str:
+    assert CHECKOUT is not None
+    source = CHECKOUT / CORE / "Fingerprint.cs"
+    return source.read_text("utf-8", "replace") if source.is_file() else ""
 
 
 def _executable_at(path: Path) -> Path | None:
@@ -97,3 +116,12 @@ def values_in(config: Mapping[str, Any]) -> dict[str, list[str]]:
 def words_in(config: Mapping[str, Any], without: str | None = None) -> list[str]:
     """The arguments as they are typed, less those of one name."""
     return [word for one in arguments_in(config) if one.name != without for word in one.words]
+
+
+def core_fingerprint() -> str | None:
+    """What a player built from this checkout reports (see Fingerprint.cs); None without one."""
+    if CHECKOUT is None:
+        return None
+    sources = sorted((CHECKOUT / CORE).glob("*.cs"), key=lambda source: source.name)
+    text = b"".join(source.read_bytes() for source in sources).replace(b"\r", b"")
+    return f"{zlib.crc32(text):08x}"
