@@ -11,8 +11,12 @@ from sokoban_agents.game.episodes import DEADLOCKED, OUT_OF_STEPS, RUNNING, SOLV
 from sokoban_agents.game.settings import ACTION_LETTERS, REWARD_TERMS, GameSettings
 from sokoban_agents.game.traces import replay
 from sokoban_agents.levels import read_levels
-from sokoban_agents.rewards.check import check_level, no_loop_can_pay
-from sokoban_agents.rewards.survey import flaws_in_words, warn_of_flawed_reward
+from sokoban_agents.rewards.survey import (
+    check_level,
+    flaws_in_words,
+    no_loop_can_pay,
+    warn_of_flawed_reward,
+)
 from support import drawn
 
 SMALL = drawn("#####|#.  #|# $ #|#  @#|#####")

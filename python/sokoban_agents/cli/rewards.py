@@ -81,8 +81,7 @@ def _find(config: str) -> Path:
 
 
 def _lines(name: str, game: "GameSettings", found: "Survey", levels: int) -> list[str]:
-    from sokoban_agents.rewards.check import no_loop_can_pay
-    from sokoban_agents.rewards.survey import flaws_in_words
+    from sokoban_agents.rewards.survey import flaws_in_words, no_loop_can_pay
 
     if found.flaw:
         level = found.flaw.level

@@ -10,17 +10,15 @@ from sokoban_agents.arrays import Bytes, Ints, Records
 from sokoban_agents.config import did_you_mean, validated
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.randomness import DICE, draw_below, seed_boards
-from sokoban_agents.generator.lengthening import lengthen
 from sokoban_agents.generator.request import Numbers, Ranges, ranges_of, rooms_in
-from sokoban_agents.generator.rooms import carve_room
-from sokoban_agents.generator.scrambling import place_goals, scramble
+from sokoban_agents.generator.scrambling import carve_room, lengthen, place_goals, scramble
 from sokoban_agents.jit import kernel
 from sokoban_agents.levels import Level
 from sokoban_agents.levels.sources import LevelSource
 from sokoban_agents.levels.symmetry import EVERYTHING, ROOM, grid_key
 from sokoban_agents.progress import bar
 from sokoban_agents.solver import search
-from sokoban_agents.solver.positions import (
+from sokoban_agents.solver.search import (
     COST,
     FOUND,
     STORED,

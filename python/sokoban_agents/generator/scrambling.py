@@ -1,16 +1,63 @@
-"""Levels made by playing backwards: boxes start on their goals and are pulled away.
-
-Every pull can be undone by a push, so the result is solvable in at most the moves spent on it.
-"""
+"""How one level is made: dig a room, pull its boxes off their goals, and lengthen it."""
 
 from typing import Any
 
+import numpy as np
+
 from sokoban_agents.arrays import Bytes, Ints
 from sokoban_agents.game.randomness import draw_below
+from sokoban_agents.game.rules import step_of
 from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL
+from sokoban_agents.levels.grids import board_of, grids_of
 from sokoban_agents.solver.distances import forget_walks, measure_pushes, measure_walks
-from sokoban_agents.solver.search import Room
+from sokoban_agents.solver.search import COST, EXPANSIONS, FOUND, Room
+from sokoban_agents.solver.solve import run_search
+
+# Random rooms: connected floor inside a wall, on a flat board `width` squares to a row.
+
+
+@lean_kernel
+def carve_room(cells: Bytes, width: int, least: int, floor: Ints, dice: Any) -> int:
+    """Dig out at least `least` squares, list them in `floor`, and return their number.
+
+    A digger wanders from wherever it last was, or from any earlier square. How often it jumps,
+    turns and widens its path is drawn for each room, which gives halls, caves and corridors.
+    """
+    height = len(cells) // width
+    inside = (height - 2) * (width - 2)
+    for square in range(len(cells)):
+        cells[square] = WALL
+    wanted = (inside * (35 + draw_below(dice, 55)) + draw_below(dice, 100)) // 100
+    wanted = min(inside, max(wanted, least))
+    jumps, turns, widens = draw_below(dice, 30), 15 + draw_below(dice, 50), draw_below(dice, 70)
+
+    digger = (1 + draw_below(dice, height - 2)) * width + 1 + draw_below(dice, width - 2)
+    cells[digger], floor[0], count = 0, digger, 1
+    step = step_of(draw_below(dice, 4), width)
+    while count < wanted:
+        if draw_below(dice, 100) < jumps:
+            digger = floor[draw_below(dice, count)]
+        if draw_below(dice, 100) < turns:
+            step = step_of(draw_below(dice, 4), width)
+        target = digger + step
+        widening = draw_below(dice, 100) < widens
+        if widening:
+            target = digger + step_of(draw_below(dice, 4), width)
+        if not (width < target < len(cells) - width and 0 < target % width < width - 1):
+            continue
+        if cells[target]:
+            cells[target], floor[count] = 0, target
+            count += 1
+        if not widening:
+            digger = target
+    return count
+
+
+# Levels made by playing backwards: boxes start on their goals and are pulled away.
+#
+# Every pull can be undone by a push, so the result is solvable in at most the moves spent on it.
+
 
 _KEENNESS = 6  # how much likelier a pull is when its box is still on a goal
 
@@ -116,3 +163,47 @@ def _choose_pull(room: Room, count: int, budget: int, outward: bool, dice: Any) 
                 if draw_below(dice, total) < weight:
                     chosen_square, chosen_step = square, step
     return chosen_square, chosen_step
+
+
+# Long levels, which random play seldom finds: change one square at a time and keep what helps.
+
+
+_STEPS_WITHOUT_GAIN = 200
+_STEPS_TO_START = 4
+_MAX_EXPANSIONS = 3000
+_EFFORT_OF_A_STEP = 20_000
+_EFFORT_OF_AN_EXPANSION = 50  # for each box
+
+
+def lengthen(grid: Bytes, min_moves: int, max_moves: int, dice: Any) -> tuple[Bytes | None, int]:
+    """Climb from `grid` to a level in the range of moves. Also returns the effort it took."""
+    boxes = int(np.count_nonzero(grid & BOX))
+    moves, effort, steps_left = 0, 0, _STEPS_TO_START
+    while steps_left and moves < min_moves:
+        steps_left -= 1
+        effort += _EFFORT_OF_A_STEP
+        packed, faults = grids_of([board_of(_altered(grid, dice))])
+        rival = packed.grid(0)
+        if faults or np.count_nonzero(rival & BOX) != boxes:
+            continue
+        status, _, positions = run_search(rival, "moves", np.inf, max_expansions=_MAX_EXPANSIONS)
+        effort += int(positions.counts[EXPANSIONS]) * boxes * _EFFORT_OF_AN_EXPANSION
+        length = int(positions.facts[positions.counts[FOUND], COST])
+        if status == "solved" and moves <= length <= max_moves:
+            steps_left = _STEPS_WITHOUT_GAIN if length > moves else steps_left
+            grid, moves = rival, length
+    return grid if moves >= min_moves else None, effort
+
+
+def _altered(grid: Bytes, dice: Any) -> Bytes:
+    """With one inner wall added or removed, or with a box, a goal or the player moved."""
+    altered = grid.copy()
+    inner = altered[1:-1, 1:-1]
+    flag = (WALL, WALL, WALL, BOX, GOAL, PLAYER)[draw_below(dice, 6)]
+    free = np.flatnonzero(inner <= WALL if flag == WALL else inner == 0)
+    if len(free):
+        if flag != WALL:
+            holders = np.flatnonzero(inner & flag)
+            inner.flat[holders[draw_below(dice, len(holders))]] ^= flag
+        inner.flat[free[draw_below(dice, len(free))]] ^= flag
+    return altered

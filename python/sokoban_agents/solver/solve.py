@@ -17,7 +17,7 @@ from sokoban_agents.parallel import in_order, is_abandoned
 from sokoban_agents.progress import OnProgress, silence
 from sokoban_agents.solver import search
 from sokoban_agents.solver.distances import forget_walks, measure_walks
-from sokoban_agents.solver.positions import (
+from sokoban_agents.solver.search import (
     COST,
     EXPANSIONS,
     FOUND,

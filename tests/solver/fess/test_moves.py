@@ -4,7 +4,7 @@ import pytest
 from sokoban_agents.game.deadlocks import DEAD, box_is_deadlocked
 from sokoban_agents.generator.generate import generate_levels
 from sokoban_agents.levels import BOX, WALL
-from sokoban_agents.solver.fess import moves as _moves
+from sokoban_agents.solver.fess import moves as macro_moves
 from solver_support import board_of, position_of, region, squares_of, successors
 from support import drawn
 
@@ -42,7 +42,7 @@ def test_macro_moves_and_their_features_are_those_of_a_plain_search(pulls):
         board, (_, boxes) = board_of(grid, pulls), position_of(grid)
         board.lay_out(squares)
         moves = board.moves(int(squares[0]), squares[1:]).tolist()
-        assert moves[0][_moves.REGIONS] == len(regions_of(grid, boxes))
+        assert moves[0][macro_moves.REGIONS] == len(regions_of(grid, boxes))
         found = set()
         for box, to, player, length, regions, without, mobility, _ in moves[1:]:
             after = boxes - {box} | {to}
@@ -64,7 +64,7 @@ def test_a_move_that_lets_the_player_at_another_box_is_a_discovery():
     board, squares = board_of(grid), squares_of(grid)
     board.lay_out(squares)
     moves = board.moves(int(squares[0]), squares[1:])
-    discoveries = dict(moves[1:, [_moves.TO, _moves.DISCOVERED]].tolist())
+    discoveries = dict(moves[1:, [macro_moves.TO, macro_moves.DISCOVERED]].tolist())
     assert discoveries[25] == 0
     assert discoveries[26] > 0
 

@@ -13,8 +13,8 @@ from sokoban_agents.game.deadlocks import is_deadlocked
 from sokoban_agents.generator.generate import generate_levels
 from sokoban_agents.levels import BOX, GOAL, WALL, read_levels
 from sokoban_agents.solver.fess.deadlocks import Deadlocks
+from sokoban_agents.solver.fess.moves import IN_REACH
 from sokoban_agents.solver.fess.portfolio import solve_any
-from sokoban_agents.solver.fess.regions import IN_REACH
 from solver_support import (
     board_of,
     depths_from,

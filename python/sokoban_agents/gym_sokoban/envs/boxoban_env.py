@@ -10,7 +10,7 @@ from sokoban_agents.arrays import Ints
 from sokoban_agents.envs.boxoban import WHERE_TO_GET_THEM
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import given_path
-from sokoban_agents.gym_sokoban.envs.rooms import PLAYER, arrays_of
+from sokoban_agents.gym_sokoban.envs.room_utils import PLAYER, arrays_of
 from sokoban_agents.gym_sokoban.envs.sokoban_env import SokobanEnv
 from sokoban_agents.levels import Level, read_levels
 from sokoban_agents.render.boards import USUAL

@@ -8,7 +8,7 @@ from PIL import Image
 
 from sokoban_agents.arrays import Bytes
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.gym_sokoban.envs.rooms import kinds_of
+from sokoban_agents.gym_sokoban.envs.room_utils import kinds_of
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL
 from sokoban_agents.render import tiles
 from sokoban_agents.render.boards import COLOURS, KINDS

@@ -20,19 +20,17 @@ from sokoban_agents.gym_sokoban.envs.render_utils import (
     room_to_tiny_world_rgb,
 )
 from sokoban_agents.gym_sokoban.envs.room_utils import (
-    generate_room,
-    one_player,
-    room_from,
-    sides_of,
-)
-from sokoban_agents.gym_sokoban.envs.rooms import (
     BOX,
     FLOOR,
     GOAL,
     PLACED_BOX,
     PLAYER,
     WALL,
+    generate_room,
     kinds_of,
+    one_player,
+    room_from,
+    sides_of,
 )
 from sokoban_agents.render.boards import USUAL
 

@@ -10,14 +10,25 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
-from itertools import count
+from itertools import count, pairwise
+from typing import NamedTuple
 
-from sokoban_agents.arrays import Bytes
+from sokoban_agents.arrays import Bytes, Ints
 from sokoban_agents.jit import no_collecting
-from sokoban_agents.levels import Level
+from sokoban_agents.levels import BOX, Level
 from sokoban_agents.parallel import is_abandoned
 from sokoban_agents.solver.fess.attack import Attack, Recipe, suits
-from sokoban_agents.solver.fess.spelling import joined, moves_through, pushes_of
+from sokoban_agents.solver.fess.board import Board
+from sokoban_agents.solver.fess.explorer import Position
+from sokoban_agents.solver.fess.moves import (
+    BEFORE,
+    SIDE,
+    SIDES,
+    SQUARE,
+    find_cuts,
+    follow,
+    sides_in_reach,
+)
 from sokoban_agents.solver.fess.values import Weights, bundled_weights
 from sokoban_agents.solver.solve import MAX_MEMORY, MAX_SECONDS, Solution, solve
 from sokoban_agents.solver.spelling import check_solution, spell
@@ -102,3 +113,55 @@ def compile_kernels() -> None:
     for _ in attack.advised(Recipe(), _FIRST_BUDGET):
         pass
     _spelt(grid, attack)
+
+
+# From the positions where the two searches met, to a tidy solution in LURD.
+
+
+class Move(NamedTuple):
+    box: int
+    to: int
+    after: Ints
+    """The squares of the position that it leads to."""
+
+
+def moves_through(ahead: Position, behind: Position | None) -> list[Move]:
+    """From the start to a position of the forward search, and on from its twin in the backward."""
+    moves = []
+    while ahead.before:
+        moves.append(Move(*ahead.move, ahead.squares))
+        ahead = ahead.before
+    moves.reverse()
+    while behind and behind.before:
+        moves.append(Move(*behind.move[::-1], behind.before.squares))
+        behind = behind.before
+    return moves
+
+
+def joined(moves: list[Move]) -> list[Move]:
+    """With each run of moves of one box made into one, which can then take the shortest way."""
+    result: list[Move] = []
+    for move in moves:
+        is_same = result and result[-1].to == move.box
+        result.append(move._replace(box=result.pop().box) if is_same else move)
+    return result
+
+
+def pushes_of(board: Board, start: Ints, moves: list[Move]) -> Iterator[tuple[int, int]]:
+    """The square and direction of each push."""
+    width, cuts, trail = board.width, board.cuts, board.trail
+    for (before, after), move in zip(
+        pairwise([start, *(one.after for one in moves)]), moves, strict=True
+    ):
+        board.lay_out(before)
+        cells = board.cells
+        cells[move.box] ^= BOX
+        find_cuts(cells, width, move.box, cuts, board.queue)
+        count = follow(cells, width, False, cuts, move.box, int(before[0]), board.seen, trail)
+        sides = sides_in_reach(cuts, width, move.to, int(after[0]))
+        arrives = (trail[:count, SQUARE] == move.to) & (trail[:count, SIDES] == sides)
+        row, backwards = int(arrives.argmax()), []
+        while row:
+            side, row = trail[row, [SIDE, BEFORE]].tolist()
+            backwards.append((int(trail[row, SQUARE]), side ^ 1))
+        yield from reversed(backwards)
