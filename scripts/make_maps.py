@@ -92,7 +92,7 @@ def make_5x5(folder: Path) -> None:
         "test": "Ten levels of unseen.txt, each in another room, longest first.",
     }
     for name, levels in sets.items():
-        write_levels(folder / "5x5" / f"{name}.txt", levels, f"{about[name]}\n{CREDIT}")
+        write_levels(folder / "5x5" / f"{name}.txt", levels, f"{about[name]}\n{CREDIT}", force=True)
 
 
 def make_generated(folder: Path) -> None:
@@ -109,7 +109,7 @@ def make_generated(folder: Path) -> None:
                 Level(f"{name}-{part}-{n}", one.board) for n, one in enumerate(levels[first::2], 1)
             ]
             header = f"For {use}: {about}, each needing 6 moves or more.\n{CREDIT}"
-            write_levels(folder / name / f"{part}.txt", dealt, header)
+            write_levels(folder / name / f"{part}.txt", dealt, header, force=True)
 
 
 if __name__ == "__main__":

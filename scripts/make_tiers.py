@@ -39,11 +39,13 @@ def main() -> None:
     exclude = held_out_rooms("5x5", "7x7", "10x10", "mixed")
     for number, (size, boxes, least, most) in enumerate(TIERS):
         header = f"For training: {size}x{size}, boxes: {boxes}, moves: {least} to {most}.\n{CREDIT}"
-        write_levels(BUNDLE / "maps" / "tiers" / f"{number}.txt", tier(number, exclude), header)
+        write_levels(
+            BUNDLE / "maps" / "tiers" / f"{number}.txt", tier(number, exclude), header, force=True
+        )
     exclude |= held_out_rooms("rewards")
     levels = generate_levels(LEVELS_7X7, size=7, boxes=2, seed=8, exclude=exclude)
     header = f"For training: 7x7 with 2 boxes, needing any number of moves.\n{CREDIT}"
-    write_levels(BUNDLE / "maps" / "ppo" / "7x7.txt", levels, header)
+    write_levels(BUNDLE / "maps" / "ppo" / "7x7.txt", levels, header, force=True)
 
 
 if __name__ == "__main__":

@@ -26,9 +26,7 @@ def test_levels_are_distinct_and_as_asked(count, size, boxes, least, most):
 
 
 def test_the_seed_decides_the_levels():
-    first, again, other = (
-        generate_levels(20, size=(5, 9), boxes=(1, 3), seed=n) for n in (1, 1, 2)
-    )
+    first, again, other = (generate_levels(20, size="5-9", boxes=(1, 3), seed=n) for n in (1, 1, 2))
     assert first == again != other
 
 

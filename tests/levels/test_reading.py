@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.generator.generate import generate_levels
-from sokoban_agents.levels import Level, pack, read_levels, reading, write_levels
-from sokoban_agents.levels import files as _files
+from sokoban_agents.levels import Level, pack, read_levels, reading, sources, write_levels
 from sokoban_agents.levels.reading import read_collection
 
 A = "#####\n#@$.#\n#####"
@@ -222,7 +221,7 @@ def test_any_text_gives_playable_levels_or_problems_on_its_lines(saved, parts):
 @settings(max_examples=150)
 @given(st.integers(0, 10**6), st.integers(0, 99), st.characters(codec="utf-8"))
 def test_one_wrong_character_never_drops_or_splits_a_level(saved, seed, place, mark):
-    board = generate_levels(1, size=(5, 9), boxes=1, seed=seed)[0].board
+    board = generate_levels(1, size="5-9", boxes=1, seed=seed)[0].board
     place %= len(board)
     if board[place] != "\n" and mark not in "\r\n\0;":
         spoilt = board[:place] + mark + board[place + 1 :]
@@ -260,7 +259,7 @@ def test_boxobans_form_is_read_quickly_and_as_any_other_text_is(count, ending):
     for tail in ("", "\n"):
         text = "\n".join(f"; {n}\n{board}\n" for n, board in enumerate(boards[:count])) + tail
         text = text.replace("\n", ending)
-        assert _files.drafts_in(text)[1].__name__ == "_numbered_drafts"
+        assert sources.drafts_in(text, None)[1].__name__ == "_numbered_drafts"
         quick, usual = read_collection(text), read_collection(text + " ")
         assert (quick, len(quick.levels) + len(quick.problems)) == (usual, count)
         assert not any(level.notes for level in quick.levels + usual.levels)

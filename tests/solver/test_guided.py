@@ -50,7 +50,7 @@ def with_a_box_moved(level, random):
 @pytest.mark.parametrize("guide", [None, wild_guide])
 def test_it_agrees_with_the_solver_on_what_can_be_solved_whatever_the_guide(guide):
     random, statuses = np.random.default_rng(1), Counter()
-    for level in generate_levels(150, size=(6, 8), boxes=(1, 3), seed=3):
+    for level in generate_levels(150, size="6-8", boxes=(1, 3), seed=3):
         level = with_a_box_moved(level, random)
         found = guided_search(level, guide)
         assert found.status == solve(level).status, level.board

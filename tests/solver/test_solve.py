@@ -42,7 +42,7 @@ def best(level, rank):
 def small_levels():
     """Generated levels with a goal added or moved, which makes some unsolvable."""
     rng, levels = np.random.default_rng(0), []
-    for index, level in enumerate(generate_levels(150, size=(5, 7), boxes=(1, 3))):
+    for index, level in enumerate(generate_levels(150, size="5-7", boxes=(1, 3))):
         grid = level.grid.copy()
         new = rng.choice(np.flatnonzero(grid & (WALL | GOAL) == 0))
         if index % 3 == 0:

@@ -188,7 +188,7 @@ def _deliver(levels: Sequence["Level"], header: str, out: Path | None) -> None:
     if out is None:
         typer.echo(plain_text(levels, header).encode(), nl=False)
     else:
-        write_levels(out, levels, header)
+        write_levels(out, levels, header, force=True)
         typer.echo(f"Wrote {out}: {_summary(levels)}.", err=True)
 
 

@@ -12,7 +12,7 @@ from sokoban_agents.game.settings import ACTION_LETTERS, GameSettings, View
 from sokoban_agents.levels import Level, orient
 from sokoban_agents.parallel import in_order
 from sokoban_agents.progress import OnProgress
-from sokoban_agents.solver.fess.portfolio import compile_kernels, solve_any
+from sokoban_agents.solver.fess.portfolio import compile_kernels, solve_or_any
 from sokoban_agents.solver.solve import Solution, solve
 
 _SHARE_FOR_FEWEST_MOVES, _MOST_SECONDS_FOR_FEWEST_MOVES = 0.2, 2.0
@@ -69,8 +69,7 @@ def _solution(level: Level, seconds: float, optimal: str) -> Solution:
     if optimal != "none":
         return solve(level, "moves" if optimal == "moves" else "pushes", seconds)
     trial = min(seconds * _SHARE_FOR_FEWEST_MOVES, _MOST_SECONDS_FOR_FEWEST_MOVES)
-    found = solve(level, "moves", trial)
-    return solve_any(level, seconds - trial) if found.status == "gave-up" else found
+    return solve_or_any(level, "moves", trial, seconds - trial)
 
 
 def in_all_orientations(demonstrations: Sequence[Demonstration], view: View) -> list[Demonstration]:

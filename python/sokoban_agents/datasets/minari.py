@@ -41,7 +41,7 @@ def write_minari(
         EpisodeBuffer(
             options={"level": level},
             observations=np.array(episode.observations, np.int8),  # it may take uint8 for a photo
-            actions=np.array(episode.actions),
+            actions=np.array(episode.actions, np.int64),
             rewards=episode.rewards,
             terminations=[False] * (len(episode.actions) - 1) + [True],
             truncations=[False] * len(episode.actions),

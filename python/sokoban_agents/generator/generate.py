@@ -1,8 +1,8 @@
 """New levels: a random room, played backwards, with the solver as judge of its length."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -10,10 +10,10 @@ from sokoban_agents.arrays import Bytes, Ints, Records
 from sokoban_agents.config import did_you_mean, validated
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.randomness import DICE, draw_below, seed_boards
-from sokoban_agents.generator.request import Numbers, Ranges, ranges_of, rooms_in
+from sokoban_agents.generator.request import Numbers, Ranges, ranges_of, rooms_in, shares_of
 from sokoban_agents.generator.scrambling import carve_room, lengthen, place_goals, scramble
 from sokoban_agents.jit import kernel
-from sokoban_agents.levels import Level
+from sokoban_agents.levels import Level, Tiles
 from sokoban_agents.levels.sources import LevelSource
 from sokoban_agents.levels.symmetry import EVERYTHING, ROOM, grid_key
 from sokoban_agents.progress import bar
@@ -26,17 +26,34 @@ from sokoban_agents.solver.search import (
     bytes_per_position,
     new_positions,
 )
+from sokoban_agents.solver.solve import Solution
 
 Span = int | tuple[int, int] | range | str
 """One number, or the least and the most, perhaps written as `5-10`."""
+
+TileShares = Mapping[str, float] | Sequence[str] | str | None
+"""Added tiles' shares of the free floor: `{"~": 0.2}`, `"~=0.2"` or a list of such texts."""
 
 _TRIES = 32  # for one drawn size and number of boxes
 # Effort is in squares looked at, not seconds, so that a seed always ends alike.
 _EFFORT_OF_AN_ATTEMPT = 500_000_000
 _FRUITLESS_EFFORT = 500_000_000
 _EFFORT_OF_A_CALL = 5000
+_EFFORT_OF_A_SEARCH, _EFFORT_OF_A_STATE = 50_000, 20  # in a custom game
 _JUDGE_MEMORY = 2**26
 _LONG = 32  # moves, from which random play alone is too slow
+
+
+Search = Callable[[Level], Solution]
+"""A custom game's search for the fewest moves. Its budget is in states, so that seeds repeat."""
+
+
+class _Custom(NamedTuple):
+    """A custom game, as the generator knows it."""
+
+    solve: Search
+    tiles: Tiles
+    is_classic: bool = False
 
 
 def generate_levels(
@@ -50,28 +67,25 @@ def generate_levels(
     seed: int = 0,
     exclude: LevelSource | Iterable[bytes] = (),
     distinct: Literal["levels", "rooms"] | None = "levels",
+    tile: TileShares = None,
     progress: bool = True,
+    solve: Search | None = None,
+    tiles: Tiles = (),
 ) -> list[Level]:
-    """Make solvable levels. The same arguments give the same levels.
+    """Make solvable levels, with the options of `sokoban_agents.generate_levels`.
 
-    Args:
-        size: With the outer wall: `7`, `"7x9"` for rows by columns, or a range: `"5-10"` or
-            `(5, 10)`. Boards are square unless it, or `columns`, gives their width.
-        boxes: A number or a range.
-        min_moves: No solution is shorter.
-        max_moves: The best solution is no longer.
-        exclude: Levels, in any form, none of whose rooms is used.
-        distinct: What may not come twice, up to rotation and mirroring.
-        progress: Show a bar in a terminal or a notebook, if it takes a while.
+    They are classic, unless a custom game's search is given as `solve`, with its `tiles`.
     """
     given = {"count": count, "min_moves": min_moves, "max_moves": max_moves, "seed": seed}
     numbers = validated(Numbers, given | {"distinct": distinct}, "generate_levels")
-    proposals = _Proposals(ranges_of(size, columns, boxes, numbers), numbers.seed)
+    custom = _Custom(solve, tiles) if solve else None
+    ranges = ranges_of(size, columns, boxes, numbers)
+    proposals = _Proposals(ranges, numbers.seed, custom, shares_of(tile, tiles))
     levels, count = [], numbers.count
-    grids = islice(_new_grids(proposals, rooms_in(exclude), distinct), count)
+    grids = islice(_new_grids(proposals, rooms_in(exclude, custom), distinct), count)
     with bar("Generating levels.", progress) as show:
         for number, grid in enumerate(grids, 1):
-            levels.append(Level.from_grid(grid, str(number)))
+            levels.append(Level.from_grid(grid, str(number), tiles if custom else None))
             show(number / count, "")
     if len(levels) < count:
         raise SokobanError(
@@ -102,11 +116,17 @@ def _new_grids(
 class _Proposals:
     """Endless attempts, each giving a grid or None, and the effort that it took.
 
+    In a custom game, a classic level is a candidate, which is kept if that game's search solves it.
     They depend only on `dice`, which may be set again between them.
     """
 
-    def __init__(self, ranges: Ranges, seed: int) -> None:
-        self._ranges = ranges
+    def __init__(
+        self, ranges: Ranges, seed: int, custom: _Custom | None, shares: dict[int, float]
+    ) -> None:
+        self._ranges, self._custom, self._shares = ranges, custom, shares
+        self._wanted_moves = ranges.moves
+        if custom:  # a long classic solution says little about the length under other rules
+            self._ranges = ranges._replace(moves=(min(ranges.moves[0], _LONG - 1), ranges.moves[1]))
         self.dice = np.zeros(1, DICE)
         seed_boards(self.dice, np.uint64(seed % 2**64))
         largest = ranges.rows[1] * (ranges.columns or ranges.rows)[1]
@@ -118,6 +138,25 @@ class _Proposals:
         return self
 
     def __next__(self) -> tuple[Bytes | None, int]:
+        grid, effort = self._classic()
+        if grid is None or self._custom is None:
+            return grid, effort
+        self._scatter_tiles(grid)
+        found = self._custom.solve(Level.from_grid(grid, "candidate", self._custom.tiles))
+        least, most = self._wanted_moves
+        is_kept = found.status == "solved" and least <= (found.moves or 0) <= most
+        effort += _EFFORT_OF_A_SEARCH + _EFFORT_OF_A_STATE * found.expansions
+        return grid if is_kept else None, effort
+
+    def _scatter_tiles(self, grid: Bytes) -> None:
+        free = np.flatnonzero(grid == 0).tolist()
+        counts = {flag: share * len(free) for flag, share in self._shares.items()}
+        for flag, count in counts.items():
+            # Rounding at random keeps the share right on average, even in a small room.
+            for _ in range(min(int(count + self._draw((0, 999)) / 1000), len(free))):
+                grid.flat[free.pop(self._draw((0, len(free) - 1)))] = flag
+
+    def _classic(self) -> tuple[Bytes | None, int]:
         rows, columns, boxes, moves = self._ranges
         height, count = self._draw(rows), self._draw(boxes)
         width = self._draw(columns) if columns else height
@@ -202,13 +241,16 @@ _DEFAULTS = {
     "min_moves": 1,
     "max_moves": None,
     "exclude": (),
+    "tile": None,
 }
 
 
 class Endless:
     """`settings` are the keywords of `generate_levels` that describe a level."""
 
-    def __init__(self, settings: Mapping[str, Any]) -> None:
+    def __init__(
+        self, settings: Mapping[str, Any], solve: Search | None = None, tiles: Tiles = ()
+    ) -> None:
         for key in settings:
             if key not in _DEFAULTS:
                 hint = "Give it to reset." if key == "seed" else did_you_mean(str(key), _DEFAULTS)
@@ -218,8 +260,9 @@ class Endless:
         numbers = validated(Numbers, moves | {"count": 1, "seed": 0, "distinct": None}, "maps")
         ranges = ranges_of(given["size"], given["columns"], given["boxes"], numbers)
         self.largest = ranges.rows[1], (ranges.columns or ranges.rows)[1]
-        self._exclude = rooms_in(given["exclude"])
-        self._proposals = _Proposals(ranges, 0)
+        custom = _Custom(solve, tiles) if solve else None
+        self._exclude = rooms_in(given["exclude"], custom)
+        self._proposals = _Proposals(ranges, 0, custom, shares_of(given["tile"], tiles))
 
     def grid_from(self, generator: int) -> tuple[Bytes, int]:
         """The level that a state of SplitMix64 gives, and the state after it."""

@@ -1,28 +1,26 @@
 """What the generator is asked for, read from the forms in which people give it, and checked."""
 
-import re
-from collections.abc import Iterable
-from numbers import Integral
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
 from sokoban_agents.config import Section
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.levels import MAX_SIDE, read_levels, room_key
-from sokoban_agents.levels.reading import MAX_LEVELS
+from sokoban_agents.game.sizes import read_range, read_sizes
+from sokoban_agents.levels import MAX_SIDE, Tiles, read_levels, room_key
+from sokoban_agents.levels.reading import MAX_LEVELS, Rules
 from sokoban_agents.levels.sources import is_one_source
 
 MIN_SIDE = 5
 MAX_BOXES = 1000
 
 _ENDLESS = 2**30  # moves
-_SPAN = re.compile(r"(\d{1,9})(?:(?:-|\.\.)(\d{1,9}))?")
 
 
 class Numbers(Section):
     count: int = Field(ge=0, le=MAX_LEVELS)
-    min_moves: int
+    min_moves: int = Field(ge=0)
     max_moves: int | None
     seed: int
     distinct: Literal["levels", "rooms"] | None
@@ -38,23 +36,55 @@ class Ranges(NamedTuple):
 
 
 def ranges_of(size: Any, columns: Any, boxes: Any, numbers: Numbers) -> Ranges:
-    size_forms = f"--size is like 7, 7x9 or 5-10, not {size!r}."
-    if isinstance(size, str) and "x" in size.lower():
-        if columns is not None:
+    rows, widths = read_sizes(size, "--size")
+    if columns is not None:
+        if widths is not None:
             raise SokobanError(f"The size {size} has its columns already. Leave out `columns`.")
-        size, columns = size.lower().split("x", 1)
+        widths = read_range(columns, "columns")
     most_moves = _ENDLESS if numbers.max_moves is None else numbers.max_moves
+    moves = max(1, numbers.min_moves), most_moves  # no level is made that starts solved
     ranges = Ranges(
-        _span(size, size_forms),
-        None if columns is None else _span(columns, size_forms),
-        _span(boxes, f"--boxes is like 2 or 1-4, not {boxes!r}."),
-        (min(max(1, numbers.min_moves), _ENDLESS), min(most_moves, _ENDLESS)),
+        rows,
+        widths,
+        read_range(boxes, "--boxes"),
+        read_range([min(end, _ENDLESS) for end in moves], "moves"),
     )
-    _check(*ranges)
+    _check(ranges)
     return ranges
 
 
-def rooms_in(exclude: Any) -> frozenset[bytes]:
+def shares_of(given: Any, tiles: Tiles) -> dict[int, float]:
+    """Each tile's flag and its share of the free floor, from `{"~": 0.2}` or texts like `~=0.2`."""
+    if isinstance(given, Mapping):
+        pairs = list(given.items())
+    else:
+        texts = given if isinstance(given, list | tuple) else [] if given is None else [given]
+        pairs = [str(text).strip().rpartition("=")[::2] for text in texts]
+    by_name = {key: tile for tile in tiles for key in (tile.name.lower(), tile.letters[0])}
+    shares: dict[int, float] = {}
+    for key, share in pairs:
+        try:
+            share = float(share)
+        except (TypeError, ValueError):
+            share = -1
+        if not key or not 0 <= share <= 1:
+            raise SokobanError(
+                f'--tile is a letter and its share of the floor, as in "~=0.2", not {given!r:.60}.'
+            )
+        tile = by_name.get(str(key).strip()) or by_name.get(str(key).strip().lower())
+        if tile is None:
+            known = ", ".join(f"{tile.letters[0]} ({tile.name})" for tile in tiles)
+            hint = f"It has {known}." if tiles else "Add it to Core and build, or give --env."
+            raise SokobanError(f"The game has no added tile {key!r}. {hint}")
+        if 1 << tile.plane in shares:
+            raise SokobanError(f"--tile gives {tile.name} twice. Keep one share.")
+        shares[1 << tile.plane] = share
+    if sum(shares.values()) > 1 + 1e-9:
+        raise SokobanError("The shares of --tile add up to more than the whole floor.")
+    return dict(sorted(shares.items()))
+
+
+def rooms_in(exclude: Any, game: Rules | None = None) -> frozenset[bytes]:
     """The room keys of levels in any form. Keys that are among them pass through."""
     if isinstance(exclude, Iterable) and not is_one_source(exclude):
         given = [exclude] if isinstance(exclude, bytes) else list(exclude)
@@ -62,35 +92,11 @@ def rooms_in(exclude: Any) -> frozenset[bytes]:
         given = [] if exclude is None else [exclude]
     sources = [one for one in given if not isinstance(one, bytes)]
     keys = frozenset(one for one in given if isinstance(one, bytes))
-    return keys.union(map(room_key, read_levels(sources))) if sources else keys
+    return keys.union(map(room_key, read_levels(sources, game=game))) if sources else keys
 
 
-def _span(given: Any, complaint: str) -> tuple[int, int]:
-    if isinstance(given, str) and (found := _SPAN.fullmatch(given.replace(" ", ""))):
-        return int(found[1]), int(found[2] or found[1])
-    if isinstance(given, range) and given and given.step == 1:
-        return given[0], given[-1]
-    ends = given if isinstance(given, tuple | list) else (given, given)
-    if len(ends) != 2 or not all(isinstance(end, Integral) for end in ends):
-        raise SokobanError(complaint)
-    return int(ends[0]), int(ends[1])
-
-
-def _check(
-    rows: tuple[int, int],
-    columns: tuple[int, int] | None,
-    boxes: tuple[int, int],
-    moves: tuple[int, int],
-) -> None:
-    columns = columns or rows
-    for what, (least, most) in {
-        "size": rows,
-        "width": columns,
-        "boxes": boxes,
-        "moves": moves,
-    }.items():
-        if least > most:
-            raise SokobanError(f"The range of {what}, {least} to {most}, is empty. Swap its ends.")
+def _check(ranges: Ranges) -> None:
+    rows, columns, boxes = ranges.rows, ranges.columns or ranges.rows, ranges.boxes
     if min(*rows, *columns) < MIN_SIDE or max(*rows, *columns) > MAX_SIDE:
         raise SokobanError(f"A side must be {MIN_SIDE} to {MAX_SIDE} squares, outer wall included.")
     most = min(MAX_BOXES, (rows[1] - 2) * (columns[1] - 2) - 2)

@@ -1,6 +1,6 @@
 """Levels: what they are, reading and writing them, and telling them apart."""
 
-from sokoban_agents.levels.grids import BOX, GOAL, MAX_SIDE, PLAYER, WALL, PackedLevels
+from sokoban_agents.levels.grids import BOX, GOAL, MAX_SIDE, PLAYER, WALL, PackedLevels, Tile, Tiles
 from sokoban_agents.levels.level import Level, pack
 from sokoban_agents.levels.reading import read_levels
 from sokoban_agents.levels.symmetry import level_key, orient, room_key
@@ -14,6 +14,8 @@ __all__ = [
     "WALL",
     "Level",
     "PackedLevels",
+    "Tile",
+    "Tiles",
     "level_key",
     "orient",
     "pack",

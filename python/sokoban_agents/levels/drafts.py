@@ -1,17 +1,17 @@
 """A level as some file has it, and its rows made plain."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from textwrap import dedent
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
+from xml.parsers import expat
 
-from sokoban_agents.levels.grids import MAX_SIDE, TOO_LARGE
-from sokoban_agents.levels.run_lengths import Expander, RunLengthError
+from sokoban_agents.levels.grids import MAX_SIDE, TOO_LARGE, Tiles, letters_of
+from sokoban_agents.levels.sok_format import Expander, RunLengthError
 
-_OTHER_FORMS = str.maketrans("-_\N{NO-BREAK SPACE}WbBpP", "   #$*@+")
+_OTHER_FORMS = dict(zip("-_\N{NO-BREAK SPACE}WbBpP", "   #$*@+", strict=True))
+_RUN_LENGTH_MARKS = frozenset("0123456789()|")
 _ALREADY_PLAIN = re.compile(r"#[#@+$*. \n]*")
-_ENCODED = re.compile(r"[0-9()|]")
-_STRAY = re.compile(r"[^#@+$*. 0-9()|]")
 
 
 class Draft(NamedTuple):
@@ -31,7 +31,7 @@ class FormError(Exception):
         self.line = line
 
 
-def plain_board(draft: Draft, expander: Expander) -> tuple[str, Sequence[int]]:
+def plain_board(draft: Draft, expander: Expander, tiles: Tiles | None) -> tuple[str, Sequence[int]]:
     """The draft's board in the usual characters, and the line of each of its rows."""
     if len(draft.rows) > MAX_SIDE:
         raise FormError(draft.lines[0], TOO_LARGE)
@@ -39,10 +39,13 @@ def plain_board(draft: Draft, expander: Expander) -> tuple[str, Sequence[int]]:
     if _ALREADY_PLAIN.fullmatch(board) and board[-1] != "\n":
         return board, draft.lines
 
+    letters = letters_of(tiles)
+    # A tile's letter means the tile, even if other files use it for a wall or a box.
+    usual = {ord(other): mark for other, mark in _OTHER_FORMS.items() if other not in letters}
     rows: list[str] = []
     lines: list[int] = []
     for row, line in zip(_dedent(draft.rows), draft.lines, strict=True):
-        decoded = _decode(row.translate(_OTHER_FORMS), line, expander)
+        decoded = _decode(row.translate(usual), line, expander, letters)
         rows += decoded
         lines += [line] * len(decoded)
         if len(rows) > MAX_SIDE:
@@ -52,11 +55,14 @@ def plain_board(draft: Draft, expander: Expander) -> tuple[str, Sequence[int]]:
     return "\n".join(_dedent(rows[kept])), lines[kept]
 
 
-def _decode(row: str, line: int, expander: Expander) -> list[str]:
-    if stray := _STRAY.search(row):
-        what = "a tab" if stray[0] == "\t" else f"the stray character {stray[0]!r}"
-        raise FormError(line, f"a row has {what}; use only '#@+$*.' and spaces")
-    if not _ENCODED.search(row):
+def _decode(row: str, line: int, expander: Expander, letters: dict[str, int]) -> list[str]:
+    others = set(row).difference(letters)
+    if strays := others - _RUN_LENGTH_MARKS:
+        stray = min(strays, key=row.index)
+        what = "a tab" if stray == "\t" else f"the stray character {stray!r}"
+        known = "".join(letters).strip()
+        raise FormError(line, f"a row has {what}; this game has only {known!r} and spaces")
+    if not others:
         return [row.rstrip()]
     try:
         expanded = expander.expand(row.rstrip(), MAX_SIDE * (MAX_SIDE + 1), TOO_LARGE)
@@ -67,3 +73,80 @@ def _decode(row: str, line: int, expander: Expander) -> list[str]:
 
 def _dedent(rows: Sequence[str]) -> list[str]:
     return dedent("\n".join(rows)).split("\n")
+
+
+# `.slc` files, which are XML.
+
+
+_FILE_NOTES = {"Title": "Collection: ", "Description": "", "Email": "Email: ", "Url": "Url: "}
+
+
+def read_slc(content: bytes | str) -> tuple[tuple[str, ...], Iterator[Draft]]:
+    """The file's own notes, and a draft of each level; then FormError if the XML is broken."""
+    reader = _Reader()
+    broken = reader.parse(content)
+
+    def drafts() -> Iterator[Draft]:
+        yield from reader.drafts
+        if broken:
+            raise broken
+
+    return tuple(reader.notes), drafts()
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.notes: list[str] = []
+        self.drafts: list[Draft] = []
+        self._text: list[str] = []
+        self._rows: list[str] = []
+        self._lines: list[int] = []
+        self._attributes: dict[str, str] = {}
+        # Expat gives line numbers, and fetches no DTD unless it is asked to.
+        self._parser = expat.ParserCreate()
+        self._parser.StartElementHandler = self._open
+        self._parser.EndElementHandler = self._close
+        self._parser.CharacterDataHandler = self._text.append
+        self._parser.EntityDeclHandler = self._refuse_entity
+        self._parser.SkippedEntityHandler = self._refuse_entity
+
+    def parse(self, content: bytes | str) -> FormError | None:
+        try:
+            self._parser.Parse(content, True)
+        except FormError as error:
+            return error
+        except expat.ExpatError as error:
+            return FormError(error.lineno, f"the XML is broken: {expat.ErrorString(error.code)}")
+        except (LookupError, ValueError):
+            return FormError(1, "the XML declares an encoding that cannot be read; use UTF-8")
+        return None
+
+    def _open(self, tag: str, attributes: dict[str, str]) -> None:
+        self._text.clear()
+        if tag == "Level":
+            self._rows, self._lines, self._attributes = [], [], attributes
+        elif tag == "LevelCollection":
+            self.notes += _credit(attributes)
+
+    def _close(self, tag: str) -> None:
+        text, line = "".join(self._text), self._parser.CurrentLineNumber
+        self._text.clear()
+        if tag == "L":
+            self._rows.append(text.rstrip().lstrip("\n").replace("\n", "|"))
+            self._lines.append(line)
+        elif tag == "Level":
+            name = self._attributes.get("Id") or str(len(self.drafts) + 1)
+            rows, lines = self._rows or [""], self._lines or [line]
+            self.drafts.append(Draft(name, rows, lines, _credit(self._attributes)))
+            self._rows, self._lines = [], []
+        elif tag in _FILE_NOTES and text.strip():
+            self.notes += (_FILE_NOTES[tag] + text.strip()).splitlines()
+
+    def _refuse_entity(self, name: str, *_: object) -> NoReturn:
+        cause = f"XML entities such as '{name[:40]}' are not allowed; write their text out"
+        raise FormError(self._parser.CurrentLineNumber, cause)
+
+
+def _credit(attributes: dict[str, str]) -> tuple[str, ...]:
+    holder = attributes.get("Copyright")
+    return (f"Copyright: {holder}",) if holder else ()

@@ -1,6 +1,8 @@
 """Plain boards as grids of flags, and what makes a board playable."""
 
+import re
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,21 +17,28 @@ BOX = 4
 PLAYER = 8
 MAX_SIDE = 255
 
-SYMBOLS = {
-    " ": 0,
-    "#": WALL,
-    ".": GOAL,
-    "$": BOX,
-    "*": BOX | GOAL,
-    "@": PLAYER,
-    "+": PLAYER | GOAL,
-}
+
+class Tile(NamedTuple):
+    """A kind of square that a custom game adds. The player sends these, from Core's table."""
+
+    name: str
+    letters: str
+    """Alone, with a goal, a box, a box on a goal, the player, and the player on a goal."""
+    colour: str
+    plane: int
+    """Its plane in an observation, which is also its bit in a grid."""
+
+
+Tiles = tuple[Tile, ...]
+
+_ON_FLOOR = (0, GOAL, BOX, BOX | GOAL, PLAYER, PLAYER | GOAL)
+_CLASSIC_LETTERS = dict(zip(" .$*@+#", (*_ON_FLOOR, WALL), strict=True))
 
 TOO_LARGE = f"it has more than {MAX_SIDE} rows or columns, which is the limit"
 _CAUSES = (
     "",
     TOO_LARGE,
-    "a row has a character that is not one of '#@+$*. '",
+    "a row has a character that is no square of this game",
     "it has no player; add one @",
     "it has more than one player; keep one @ or +",
     "its wall is open, so the player could walk out; close it with #",
@@ -39,11 +48,8 @@ _CAUSES = (
 )
 _LARGE, _STRAY, _NO_PLAYER, _PLAYERS, _OPEN, _LOST_BOX, _NO_BOX, _FEW_GOALS = range(1, 9)
 
-_REACHED, _UNKNOWN, _NEWLINE = 16, 32, 10
-_FLAGS = np.full(256, _UNKNOWN, np.uint8)
-_FLAGS[[ord(symbol) for symbol in SYMBOLS]] = list(SYMBOLS.values())
-_LETTERS = np.zeros(16, np.uint8)
-_LETTERS[list(SYMBOLS.values())] = [ord(symbol) for symbol in SYMBOLS]
+_UNKNOWN = WALL | PLAYER  # which no letter stands for
+_NEWLINE = 10
 
 
 class PackedLevels(NamedTuple):
@@ -65,37 +71,77 @@ class Fault(NamedTuple):
     cause: str
 
 
-def board_of(grid: Bytes) -> str:
+@cache
+def letters_of(tiles: Tiles | None) -> dict[str, int]:
+    """The flags of every letter that a board may have."""
+    letters = dict(_CLASSIC_LETTERS)
+    for tile in tiles or ():
+        for letter, flags in zip(tile.letters, _ON_FLOOR, strict=True):
+            letters[letter] = flags | 1 << tile.plane
+    return letters
+
+
+@cache
+def _flags_by_letter(tiles: Tiles | None) -> Bytes:
+    table = np.full(256, _UNKNOWN, np.uint8)
+    for letter, flags in letters_of(tiles).items():
+        table[ord(letter)] = flags
+    return table
+
+
+@cache
+def _letters_by_flags(tiles: Tiles | None) -> Bytes:
+    """Play can put two added tiles on one square. As in Core, it is written as the first."""
+    written = {flags: ord(letter) for letter, flags in letters_of(tiles).items()}
+    table = np.empty(256, np.uint8)
+    for flags in range(256):
+        added = [1 << tile.plane for tile in tiles or () if flags >> tile.plane & 1]
+        piece = flags & PLAYER or flags & BOX
+        table[flags] = written[
+            WALL if flags & WALL else flags & GOAL | piece | min(added, default=0)
+        ]
+    return table
+
+
+def board_of(grid: Bytes, tiles: Tiles | None = None) -> str:
     """The plain rows of a grid, joined by newlines."""
     letters = np.full((grid.shape[0], grid.shape[1] + 1), _NEWLINE, np.uint8)
-    letters[:, :-1] = _LETTERS[grid & 15]
+    letters[:, :-1] = _letters_by_flags(tiles)[grid]
     return letters.tobytes()[:-1].decode()
 
 
-def grids_of(boards: Sequence[str]) -> tuple[PackedLevels, list[Fault]]:
-    """The grids of plain boards. Those of boards with a fault must not be played."""
-    text = np.frombuffer("".join(boards).encode("ascii", "replace"), np.uint8)
+def grids_of(boards: Sequence[str], tiles: Tiles | None = None) -> tuple[PackedLevels, list[Fault]]:
+    """The grids of plain boards. Those of boards with a fault must not be played.
+
+    `tiles` is None for the classic game. A custom game may have more boxes than goals.
+    """
+    joined = "".join(boards)
+    letters = joined if joined.isascii() else re.sub(r"[^\n -~]", "\0", joined)
+    text = np.frombuffer(letters.encode(), np.uint8)
     ends = np.cumsum(np.fromiter(map(len, boards), np.int64, len(boards)))
     shapes = np.zeros((len(boards), 2), np.int32)
     _measure(text, ends, shapes)
     starts = np.zeros(len(boards) + 1, np.int64)
-    np.cumsum(shapes[:, 0] * shapes[:, 1], out=starts[1:])
+    np.cumsum(shapes[:, 0] * shapes[:, 1], dtype=np.int64, out=starts[1:])
     packed = PackedLevels(np.zeros(starts[-1], np.uint8), starts, shapes)
     verdicts = np.zeros((len(boards), 2), np.int32)
-    _fill(text, ends, *packed, verdicts, np.empty(MAX_SIDE**2, np.int32))
+    scratch = np.empty(MAX_SIDE**2, np.int32), np.empty(MAX_SIDE**2, np.uint8)
+    _fill(text, ends, _flags_by_letter(tiles), *packed, verdicts, *scratch)
+    if tiles is not None:
+        verdicts[verdicts[:, 0] == _FEW_GOALS] = 0
     faulty = np.flatnonzero(verdicts[:, 0]).tolist()
     return packed, [Fault(i, int(verdicts[i, 1]), _CAUSES[verdicts[i, 0]]) for i in faulty]
 
 
 def check_enclosed(grid: Bytes) -> None:
-    """Refuse a grid on which compiled code could walk out of bounds. `Level.grid` always passes."""
+    """Refuse a grid on which compiled code could walk out of bounds. A classic level passes."""
     if not (
         isinstance(grid, np.ndarray)
         and grid.ndim == 2
         and grid.dtype == np.uint8
         and _is_enclosed(grid.ravel().copy(), grid.shape[1])
     ):
-        raise SokobanError("That is not the grid of a playable level. Take one from `Level.grid`.")
+        raise SokobanError("That is not the grid of a playable level of the classic game.")
 
 
 @lean_kernel
@@ -126,7 +172,15 @@ def _measure(text: Bytes, ends: Ints, shapes: Ints) -> None:
 
 @lean_kernel
 def _fill(
-    text: Bytes, ends: Ints, cells: Bytes, starts: Ints, shapes: Ints, verdicts: Ints, queue: Ints
+    text: Bytes,
+    ends: Ints,
+    flags: Bytes,
+    cells: Bytes,
+    starts: Ints,
+    shapes: Ints,
+    verdicts: Ints,
+    queue: Ints,
+    reached: Bytes,
 ) -> None:
     for board in range(len(ends)):
         grid, width = cells[starts[board] : starts[board + 1]], shapes[board, 1]
@@ -138,28 +192,33 @@ def _fill(
             if text[index] == _NEWLINE:
                 row, column = row + 1, 0
             else:
-                grid[row * width + column] = _FLAGS[text[index]]
+                grid[row * width + column] = flags[text[index]]
                 column += 1
-        cause, square = _flood(grid, width, queue)
+        cause, square = _flood(grid, width, queue, reached)
         if not cause:
-            cause, square = _wall_off_the_rest(grid)
+            cause, square = _wall_off_the_rest(grid, reached)
         verdicts[board, 0], verdicts[board, 1] = cause, square // width
 
 
 @lean_kernel
-def _flood(grid: Bytes, width: int, queue: Ints) -> tuple[int, int]:
-    """Mark where the one player can go with the boxes removed. Gives a fault and its square."""
-    count = 0
+def _flood(grid: Bytes, width: int, queue: Ints, reached: Bytes) -> tuple[int, int]:
+    """Mark where the one player can go with the boxes removed. Gives a fault and its square.
+
+    An added tile may be a teleport, so it counts as in reach too.
+    """
+    count = players = 0
     for square in range(len(grid)):
-        if grid[square] & _UNKNOWN:
+        if grid[square] == _UNKNOWN:
             return _STRAY, square
-        if grid[square] & PLAYER:
-            if count:
-                return _PLAYERS, square
-            queue[0], count = square, 1
-    if not count:
+        players += grid[square] & PLAYER != 0
+        if players > 1:
+            return _PLAYERS, square
+        reached[square] = grid[square] >= PLAYER
+        if reached[square]:
+            queue[count] = square
+            count += 1
+    if not players:
         return _NO_PLAYER, 0
-    grid[queue[0]] |= _REACHED
     done = 0
     while done < count:
         square = queue[done]
@@ -167,21 +226,20 @@ def _flood(grid: Bytes, width: int, queue: Ints) -> tuple[int, int]:
         if not (width <= square < len(grid) - width and 0 < square % width < width - 1):
             return _OPEN, square
         for neighbour in (square - width, square + width, square - 1, square + 1):
-            if not grid[neighbour] & (WALL | _REACHED):
-                grid[neighbour] |= _REACHED
+            if not (grid[neighbour] & WALL or reached[neighbour]):
+                reached[neighbour] = True
                 queue[count] = neighbour
                 count += 1
     return 0, 0
 
 
 @lean_kernel
-def _wall_off_the_rest(grid: Bytes) -> tuple[int, int]:
+def _wall_off_the_rest(grid: Bytes, reached: Bytes) -> tuple[int, int]:
     spare_goals, any_box = 0, False
     for square in range(len(grid)):
         flags = grid[square]
         any_box |= flags & BOX != 0
-        if flags & _REACHED:
-            grid[square] = flags ^ _REACHED
+        if reached[square]:
             spare_goals += (flags & GOAL != 0) - (flags & BOX != 0)
         elif flags == BOX:
             return _LOST_BOX, square

@@ -1,28 +1,33 @@
 """Reading level files and folders, in any of the formats in docs/reference/levels.md."""
 
 import os
-import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import find_maps
 from sokoban_agents.levels.drafts import FormError, plain_board
-from sokoban_agents.levels.files import LevelText, check_encoding, drafts_in, texts_in
-from sokoban_agents.levels.grids import grids_of
-from sokoban_agents.levels.level import Level, pack
-from sokoban_agents.levels.run_lengths import Expander
-from sokoban_agents.levels.saved_moves import take_solutions
-from sokoban_agents.levels.sources import LevelSource, each_in, is_board_text
+from sokoban_agents.levels.grids import Tiles, grids_of
+from sokoban_agents.levels.level import Level, pack, pack_by_game
+from sokoban_agents.levels.names import printable
+from sokoban_agents.levels.sok_format import Expander, take_solutions
+from sokoban_agents.levels.sources import (
+    LevelSource,
+    LevelText,
+    check_encoding,
+    drafts_in,
+    each_in,
+    is_board_text,
+    texts_in,
+)
 
 MAX_LEVELS = 2_000_000
 MAX_FILE_BYTES = 500_000_000
 MAX_PROBLEMS = 10_000
 
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _BATCH = 500  # boards checked in one compiled call
 
 
@@ -32,7 +37,7 @@ class Problem(NamedTuple):
     message: str
 
     def __str__(self) -> str:
-        return f"{_printable(self.file)}, line {self.line}: {self.message}."
+        return f"{printable(self.file)}, line {self.line}: {self.message}."
 
 
 @dataclass
@@ -42,6 +47,8 @@ class Collection:
     levels: list[Level] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    tiles: Tiles | None = None
+    """As a `Level`'s."""
 
     def without_problems(self) -> "Collection":
         """Itself, or SokobanError for its first problem."""
@@ -52,25 +59,40 @@ class Collection:
         return self
 
 
-def read_levels(source: LevelSource, *, encoding: str | None = None) -> list[Level]:
-    """Read levels, all of which must be playable.
+class Rules(Protocol):
+    """What reading needs to know of a game. `envs.game.Game` is one."""
 
-    Args:
-        source: A file, a folder, a bundled name such as `5x5/train`, board text, a `Level`, or
-            any iterable of those.
-        encoding: That of the files, such as `latin-1`, if it is not UTF-8.
+    @property
+    def is_classic(self) -> bool: ...
+
+    @property
+    def tiles(self) -> Tiles: ...
+
+
+def read_levels(
+    source: LevelSource, *, encoding: str | None = None, game: Rules | None = None
+) -> list[Level]:
+    """Read levels, all of which must be playable in `game`.
+
+    Without a game, text is read as classic levels, and a `Level` stays one of its own game.
     """
-    return read_collection(source, encoding=encoding).without_problems().levels
+    return read_collection(source, encoding=encoding, game=game).without_problems().levels
 
 
-def read_collection(source: LevelSource, *, encoding: str | None = None) -> Collection:
+def read_collection(
+    source: LevelSource, *, encoding: str | None = None, game: Rules | None = None
+) -> Collection:
     """Like `read_levels`, but a bad level in a text is listed as a problem and the rest kept."""
     check_encoding(encoding)
-    collection, made = Collection(), []
+    tiles = None if game is None or game.is_classic else tuple(game.tiles)
+    collection, made = Collection(tiles=tiles), []
     for one in each_in(source):
         if isinstance(one, Level):
-            collection.levels.append(one)
+            if not (isinstance(one.name, str) and isinstance(one.board, str)):
+                raise SokobanError(f"A Level's name and board are text, unlike {one!r:.80}.")
             made.append(one)
+            is_at_home = game is None or one.tiles == tiles
+            collection.levels.append(one if is_at_home else replace(one, solutions=(), tiles=tiles))
         elif isinstance(one, str) and is_board_text(one):
             _read_all("The text", [LevelText("The text", "", partial(str, one))], collection)
         else:
@@ -80,16 +102,24 @@ def read_collection(source: LevelSource, *, encoding: str | None = None) -> Coll
             raise SokobanError(f"That is more than {MAX_LEVELS:,} levels. Use a part of them.")
     if not collection.levels and not collection.problems:
         raise SokobanError("There are no levels to play: the list of them is empty.")
-    if made:
-        pack(made)
+    if game is None:
+        pack_by_game(made)
+    elif made:
+        pack(made, tiles)
     return collection
+
+
+def read_texts(source: Path | str, texts: Iterable[LevelText]) -> list[Level]:
+    """The classic levels of `texts`, in the order given."""
+    collection = Collection()
+    _read_all(source, texts, collection)
+    return collection.without_problems().levels
 
 
 def read_as_version_1(maps: str) -> list[Level]:
     """As the runs of the first release read their maps, and so as they number their levels."""
-    path, collection = find_maps(maps), Collection()
-    _read_all(path, texts_in(path, None, as_version_1=True), collection)
-    return collection.without_problems().levels
+    texts = texts_in(find_maps(maps), None, errors="replace")
+    return read_texts(maps, sorted(texts, key=lambda text: Path(text.file).as_posix()))
 
 
 def _read_all(source: Path | str, texts: Iterable[LevelText], collection: Collection) -> None:
@@ -114,17 +144,17 @@ def _read_text(text: LevelText, collection: Collection) -> None:
         raise FormError(1, f"the file is over the limit of {MAX_FILE_BYTES // 10**6} MB; split it")
     content, file, prefix = text.read(), text.file, text.prefix
     size = len(content)
-    notes, drafts = drafts_in(content)
+    notes, drafts = drafts_in(content, collection.tiles)
     del content  # a large file's lines take less room than it does
-    collection.notes += map(_printable, notes)
+    collection.notes += map(printable, notes)
     expander = Expander(size)
     batch: list[tuple[Level, Sequence[int]]] = []
     try:
         for draft in drafts:
-            name = _printable(prefix + draft.name)
+            name = printable(prefix + draft.name)
             try:
-                board, lines = plain_board(draft, expander)
-                batch.append((_level(name, board, draft.notes, expander), lines))
+                board, lines = plain_board(draft, expander, collection.tiles)
+                batch.append((_level(name, board, draft.notes, expander, collection.tiles), lines))
             except FormError as error:
                 collection.problems.append(_problem(file, error.line, name, str(error)))
             if len(batch) == _BATCH:
@@ -137,17 +167,20 @@ def _read_text(text: LevelText, collection: Collection) -> None:
         _keep_playable(batch, file, collection)
 
 
-def _level(name: str, board: str, notes: tuple[str, ...], expander: Expander) -> Level:
-    if not notes:
-        return Level(name, board)
-    return Level(name, board, *take_solutions(board, tuple(map(_printable, notes)), expander))
+def _level(
+    name: str, board: str, notes: tuple[str, ...], expander: Expander, tiles: Tiles | None
+) -> Level:
+    notes = tuple(map(printable, notes))
+    if notes and tiles is None:  # under other rules, saved moves stay among the notes
+        return Level(name, board, *take_solutions(board, notes, expander))
+    return Level(name, board, notes, tiles=tiles)
 
 
 def _keep_playable(
     batch: list[tuple[Level, Sequence[int]]], file: str, collection: Collection
 ) -> None:
     """Empty `batch` into the collection's levels and problems."""
-    _, faults = grids_of([level.board for level, _ in batch])
+    _, faults = grids_of([level.board for level, _ in batch], collection.tiles)
     for fault in reversed(faults):
         level, lines = batch.pop(fault.board)
         collection.problems.append(_problem(file, lines[fault.row], level.name, fault.cause))
@@ -157,8 +190,3 @@ def _keep_playable(
 
 def _problem(file: str, line: int, name: str, cause: str) -> Problem:
     return Problem(file, line, f"level '{name[:80]}' cannot be played: {cause}")
-
-
-def _printable(text: str) -> str:
-    """Without the characters that would steer a terminal."""
-    return text if text.isprintable() else _CONTROLS.sub(" ", text).strip()

@@ -14,8 +14,6 @@ from sokoban_agents.levels.sources import LevelSource
 from sokoban_agents.levels.symmetry import EVERYTHING, ROOM, keys_up_to_symmetry
 from sokoban_agents.text import counted
 
-__all__ = ["Overlap", "Split", "count_overlap", "split_levels"]
-
 
 class Split(NamedTuple):
     train: list[Level]

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from sokoban_agents.arrays import Bytes
 from sokoban_agents.jit import kernel
-from sokoban_agents.levels.grids import BOX, GOAL, PLAYER, WALL
-from sokoban_agents.levels.level import Level, pack
+from sokoban_agents.levels.grids import BOX, PLAYER, WALL
+from sokoban_agents.levels.level import Level, pack_by_game
 
-ROOM = WALL | GOAL
-EVERYTHING = WALL | GOAL | BOX | PLAYER
+EVERYTHING = 0xFF
+ROOM = EVERYTHING ^ (BOX | PLAYER)
+"""The flags of walls, goals and a custom game's tiles."""
 
 
 def orient(array: NDArray[Any], k: int) -> NDArray[Any]:
@@ -29,7 +30,7 @@ def orient(array: NDArray[Any], k: int) -> NDArray[Any]:
 
 
 def room_key(level: Level) -> bytes:
-    """Equal for levels with the same walls and goals, up to rotation, mirroring and shifting."""
+    """Equal for levels with the same walls, goals and tiles, however turned or shifted."""
     return grid_key(level.grid, ROOM)
 
 
@@ -39,8 +40,9 @@ def level_key(level: Level) -> bytes:
 
 
 def keys_up_to_symmetry(levels: Sequence[Level], flags: int) -> Iterator[bytes]:
-    packed = pack(levels)
-    return (grid_key(packed.grid(index), flags) for index in range(len(levels)))
+    for packed in pack_by_game(levels):
+        for index in range(len(packed.shapes)):
+            yield grid_key(packed.grid(index), flags)
 
 
 def grid_key(grid: Bytes, flags: int) -> bytes:

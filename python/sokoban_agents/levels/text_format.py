@@ -1,155 +1,134 @@
-"""Plain collections and `.sok` files: which of the text around the boards belongs to which."""
+"""Plain collections and `.sok` files: finding the boards among the lines of text.
+
+Each line is given a one-letter kind, so that a board is a pattern in the string of kinds.
+"""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import pairwise
-from statistics import mode
 
 from sokoban_agents.levels.drafts import Draft
-from sokoban_agents.levels.line_kinds import find_boards
-from sokoban_agents.levels.saved_moves import is_moves
+from sokoban_agents.levels.grids import Tiles
+from sokoban_agents.levels.names import describe
 
-Lines = tuple[str, ...]
+ROW = "R"  # has a wall, and may have a slip in it
+WALL_LESS = "w"  # a row only beside other rows: "* *"
+FILLER = "-"  # a row only between other rows: "---"
+DOUBTFUL = "?"  # between rows, either a spoilt row or the next board's title: "# 2"
+TEXT = "t"
+NOTE_START, NOTE_END = "[", "]"
 
-_MARKER = re.compile(r"\s*(?:;+|//+|#+(?=[ \d]))?\s*")
-_KEY = re.compile(r"[^\W\d](?:[^\W\d]|[ /-]){0,24}:|solution\b|saved game\b|comment.end", re.I)
-_TITLE = re.compile(r"title\s*:\s*(.+)", re.I)
-_NUMBERED = re.compile(r"(?:level|maze|puzzle)?[ :#]*\d", re.I)
-_LONGEST_NAME = 80
+COMMENT_MARKS = (";", "//", "::")
+
+_FLOOR = " \t-_\N{NO-BREAK SPACE}"
+_USUAL = "#@+$*."
+_EDGES = "#*WB"
+_ANY_FORM = f"{_FLOOR}{_USUAL}WbBpP"
+_WORD = re.compile(r"(?![WbBpP]{3})[^\W\d_]{3}")
+_HEADING = re.compile(r"#+ ?\d+\.?|#+ \w[^#]*")
+_BOARD = re.compile(r"[Rw](?:[-?]*[Rw])*")
+_LONG_NOTE = re.compile(r"\[[^][]*]")
+_LONGEST_LOOK = 2000  # characters; a longer line is judged by its two ends
 
 
-def read_text(lines: Sequence[str]) -> tuple[Lines, Iterator[Draft]]:
+def read_text(lines: Sequence[str], tiles: Tiles | None) -> tuple[tuple[str, ...], Iterator[Draft]]:
     """The file's own notes, and a draft of each level. `lines` have no trailing white space."""
-    boards = list(find_boards(lines))
+    boards = list(_find_boards(_without_tiles(lines, tiles) if tiles else lines))
     if not boards:
         return (), iter(())
-    edges = [(0, 0), *boards, (len(lines), 0)]
-    gaps = [tuple(lines[end:start]) for (_, end), (start, _) in pairwise(edges)]
-    header, lead = _split_gap(("", *gaps[0]), titles_lead=True)
-    if _names_follow(gaps, lead):
-        header, lead = gaps[0], ()
-        return _notes(header), _drafts(lines, boards, [((), gap) for gap in gaps[1:]], "")
-
-    titles_lead = not _title(_notes(gaps[-1]))
-    if _title(_notes(lead)) and not titles_lead:
-        header, lead = gaps[0], ()
-    splits = [_split_gap(gap, titles_lead) for gap in gaps[1:-1]]
-    name, rest, own = _first_name(lead, [later for _, later in splits[:100]])
-    leads = [own, *(lead for _, lead in splits)]
-    tails = [*(tail for tail, _ in splits), gaps[-1]]
-    if _title(_notes(tails[0])):
-        name, rest, leads[0] = "", _notes(lead), ()
-    return _notes(header) + rest, _drafts(lines, boards, zip(leads, tails, strict=True), name)
+    header, texts = describe(lines, boards)
+    drafts = (
+        Draft(name, lines[start:end], range(start + 1, end + 1), notes)
+        for (start, end), (name, notes) in zip(boards, texts, strict=True)
+    )
+    return header, drafts
 
 
-def _first_name(lead: Lines, later_leads: list[Lines]) -> tuple[str, Lines, Lines]:
-    """The first level's name or else its own lead, and the lines that are the whole file's.
-
-    A file's heading may run straight on into its first level's lines. A `Title:` or a number shows
-    where those are; otherwise they are as many as the later levels have.
-    """
-    notes, lines = _notes(lead), tuple(filter(_note, lead))
-    if _title(notes) or any(map(_NUMBERED.match, notes)) or len(notes) < 2:
-        return *_name(lead, from_end=True), ()
-    own = lines[-mode([len(_notes(later)) for later in later_leads] or [0]) :]
-    own = own if _name(own, from_end=False)[0] else lines
-    return "", notes[: len(notes) - len(own)], own
+def _without_tiles(lines: Sequence[str], tiles: Tiles) -> list[str]:
+    """With the rows of a custom game in classic letters, so that they are found as rows are."""
+    classic = str.maketrans("".join(tile.letters for tile in tiles), "..$*@+" * len(tiles))
+    return [line.translate(classic) if line.count("#") > 1 else line for line in lines]
 
 
-def _drafts(
-    lines: Sequence[str],
-    boards: list[tuple[int, int]],
-    texts: Iterable[tuple[Lines, Lines]],
-    first_name: str,
-) -> Iterator[Draft]:
-    for number, ((start, end), (lead, tail)) in enumerate(zip(boards, texts, strict=True), 1):
-        name, notes = _describe(lead, tail, first_name if number == 1 else "")
-        yield Draft(name or str(number), lines[start:end], range(start + 1, end + 1), notes)
+def _find_boards(lines: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """The start and end of each run of `lines` that is a board, or was meant to be one."""
+    kinds = "".join(map(_kind, lines))
+    kinds = _LONG_NOTE.sub(lambda note: TEXT * len(note[0]), kinds)
+    for found in _BOARD.finditer(kinds):
+        if len(found[0]) > 2 and not found[0].strip(ROW):
+            yield found.span()
+            continue
+        for start, end in _split_at_titles(lines, kinds, *found.span()):
+            if not _is_ornament(lines[start:end]):
+                yield start, end
 
 
-@lru_cache(4096)
-def _describe(lead: Lines, tail: Lines, name: str) -> tuple[str, Lines]:
-    """A level's name and notes, from the text before and after its board."""
-    led_name, notes = _name(lead, from_end=False)
-    after = _notes(tail)
-    name = _title(after) or name or led_name
-    if not name and after and _may_be_name(after[0]):
-        name, after = after[0], after[1:]
-    return name, tuple(note for note in notes + after if not _TITLE.match(note))
+@lru_cache(2**16)
+def _kind(line: str) -> str:
+    if len(line) > _LONGEST_LOOK:
+        line = line[: _LONGEST_LOOK // 2] + line[-_LONGEST_LOOK // 2 :]
+    marks = line.strip(_FLOOR)
+    if not marks:
+        return FILLER if line else TEXT
+    if marks.startswith(COMMENT_MARKS):
+        return TEXT
+    if not marks.strip(_FLOOR + _USUAL):
+        return ROW if "#" in marks else WALL_LESS if set(marks) & set("*$@") else FILLER
+    if marks.lower().startswith(("comment:", "comment-end", "comment_end")):
+        return NOTE_START if marks[7] == ":" else NOTE_END
+    if _HEADING.fullmatch(marks):
+        return DOUBTFUL
+    if not marks.strip(_ANY_FORM + "0123456789()|"):
+        return _kind_of_other_form(marks)
+    return _kind_with_strays(marks)
 
 
-def _names_follow(gaps: list[Lines], first_lead: Lines) -> bool:
-    """Whether each name comes after its board, which shows best at the two ends of the file."""
-    if not any(map(_may_be_name, _notes(gaps[-1])[:1])):
+def _kind_of_other_form(marks: str) -> str:
+    """Letters and counts also occur in titles, so such a row must look walled."""
+    squares = marks.strip(_FLOOR + "0123456789()|")
+    if "#" in squares:
+        return ROW
+    if len(marks) < 2 or not squares or squares[0] not in _EDGES or squares[-1] not in _EDGES:
+        return DOUBTFUL if "W" in squares else TEXT
+    if marks[-1].isdigit():
+        return TEXT
+    return ROW if "W" in squares else WALL_LESS
+
+
+def _kind_with_strays(marks: str) -> str:
+    known = sum(map(marks.count, _USUAL))
+    strays = sum(mark not in _ANY_FORM for mark in marks)
+    if "#" not in marks:
+        return DOUBTFUL if known > strays or marks[0] == marks[-1] == "W" else TEXT
+    walled = marks[0] in _EDGES and marks[-1] in _EDGES
+    if _WORD.search(marks) and not (walled and set(marks) & set("$@")):
+        return DOUBTFUL if marks[0] == "#" or marks[-1] == "#" else TEXT
+    return ROW if walled or known >= 2 * strays else DOUBTFUL
+
+
+def _split_at_titles(
+    lines: Sequence[str], kinds: str, start: int, end: int
+) -> Iterator[tuple[int, int]]:
+    """A doubtful line is a title only when there is a player on each side of it."""
+    parts = [
+        (start + part.start(), start + part.end())
+        for part in re.finditer(r"[^?]+", kinds[start:end])
+    ]
+    first, last, has_player = start, start, False
+    for part_start, part_end in parts:
+        player_here = any(mark in row for row in lines[part_start:part_end] for mark in "@+pP")
+        if has_player and player_here:
+            yield first, last
+            first = part_start
+        last, has_player = part_end, has_player or player_here
+    yield first, last
+
+
+def _is_ornament(rows: Sequence[str]) -> bool:
+    """Whether these lines are a rule, a row of stars or a framed heading."""
+    marks = set("".join(rows))
+    if "$" in marks and marks & set("#@+"):
         return False
-    if not _name(first_lead, from_end=True)[0]:
-        return True
-    between = gaps[1]
-    return len(gaps) > 2 and "" in between and bool(between[0]) and len(_paragraphs(between)) == 1
-
-
-@lru_cache(4096)
-def _split_gap(gap: Lines, titles_lead: bool) -> tuple[Lines, Lines]:
-    """The text between two boards, as the tail of the first and the lead of the second."""
-    paragraphs = _paragraphs(gap)
-    if not paragraphs:
-        return gap, ()
-    start, end = paragraphs[-1]
-    notes = _notes(gap[start:end])
-    touches_next = end == len(gap)
-    if start == 0 and titles_lead and touches_next and _title(notes):
-        leads = True
-    elif start == 0:
-        start = end - 1
-        leads = (touches_next or start == 0) and _may_be_name(notes[-1])
-    elif _title(notes):
-        leads = titles_lead or touches_next
-    elif is_moves(gap[end - 1]) and (end - start > 1 or not touches_next):
-        leads = False
-    else:
-        ends_note = notes[-1].lower().startswith("comment")
-        leads = not ends_note and (touches_next or any(map(_may_be_name, notes)))
-    return (gap[:start], gap[start:]) if leads else (gap, ())
-
-
-def _name(lead: Lines, from_end: bool) -> tuple[str, Lines]:
-    """The name in the paragraph before a board, and the paragraph's other lines."""
-    notes = _notes(lead)
-    if title := _title(notes):
-        return title, tuple(note for note in notes if not _TITLE.match(note))
-    if len(lead) == len(notes) == 1 and (lead[0].startswith(";") or not _KEY.match(notes[0])):
-        return notes[0], ()
-    names = [note for note in notes if _may_be_name(note)]
-    if len(names) > 1 and names[-1][0] == names[-1][-1] == "'":
-        names = names[-2:]  # a number, then a quoted title
-    else:
-        names = [name for name in names if _NUMBERED.match(name)] or names
-        names = names[-1:] if from_end else names[:1]
-    return " ".join(names), tuple(note for note in notes if note not in names)
-
-
-def _paragraphs(gap: Lines) -> list[tuple[int, int]]:
-    written = "".join("x" if _note(line) else " " for line in gap)
-    return [found.span() for found in re.finditer("x+", written)]
-
-
-def _notes(lines: Lines) -> Lines:
-    return tuple(note for note in map(_note, lines) if note)
-
-
-def _note(line: str) -> str:
-    """What a line says without its comment mark; nothing for a rule or a hidden `::` line."""
-    if line.startswith("::") or not line.strip(" \t;/#*-_=~`\x1a"):
-        return ""
-    return _MARKER.sub("", line, count=1)
-
-
-def _title(notes: Lines) -> str:
-    return next((found[1] for found in map(_TITLE.match, notes) if found), "")
-
-
-def _may_be_name(note: str) -> bool:
-    if len(note) > _LONGEST_NAME or is_moves(note):
-        return False
-    return bool(_NUMBERED.match(note)) or not _KEY.match(note)
+    if len(rows) == 1:
+        return "|" not in marks and not {"#", "@"} <= marks
+    return not marks & set("#W") or any(map(_WORD.search, rows))

@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from PIL import Image
+from PIL import ImageColor
 from rich.text import Text
 
-from sokoban_agents.arrays import Bools, Bytes
+from sokoban_agents.arrays import Bytes
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL
-from sokoban_agents.levels.grids import board_of
-from sokoban_agents.render import tiles
+from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, sprites
+from sokoban_agents.levels.grids import Tile, Tiles, board_of
+from sokoban_agents.levels.sprites import picture as picture
 
 KINDS = (WALL, 0, GOAL, BOX | GOAL, BOX, PLAYER, PLAYER | GOAL)
 """The flags of each kind, in the order of gym-sokoban's `room_state`."""
@@ -59,58 +59,84 @@ def read_symbols(given: Any) -> tuple[str, ...]:
     return tuple(symbols)
 
 
+def colour_table(tiles: Tiles | None = None) -> Bytes:
+    """A colour for each value of a square's flags. What stands on an added tile is tinted by it."""
+    table = np.empty((256, 3), np.uint8)
+    for flags in range(256):
+        kind, tile = _shown(flags, tiles)
+        table[flags] = colour = COLOURS[KINDS.index(kind)]
+        if tile:
+            own = np.array(ImageColor.getrgb(tile.colour)[:3], np.int64)
+            table[flags] = (own + colour) // 2 if kind else own
+    return table
+
+
+def symbol_table(symbols: Sequence[str], tiles: Tiles | None = None) -> list[str]:
+    """A text for each value of a square's flags. A tile's letters are padded as a wall is."""
+    wall, letters = symbols[0], board_of(np.arange(256, dtype=np.uint8)[None], tiles)
+    table = []
+    for flags in range(256):
+        kind, tile = _shown(flags, tiles)
+        symbol = symbols[KINDS.index(kind)]
+        if tile:
+            symbol = wall.replace(wall.strip() or wall, letters[flags])
+            if symbol in symbols:
+                raise SokobanError(
+                    f"These symbols use {letters[flags]!r}, which the tile {tile.name} needs. "
+                    "Choose others."
+                )
+        table.append(symbol)
+    return table
+
+
 # Two characters make a square. Each kind has its own, for terminals without colour.
 _SQUARES = {
-    0: ("  ", f"on {tiles.FLOOR}"),
-    WALL: ("##", f"{tiles.MORTAR} on {tiles.BRICK}"),
-    GOAL: ("..", f"bold {tiles.TARGET} on {tiles.FLOOR}"),
-    BOX: ("[]", f"bold {tiles.WOOD[2]} on {tiles.WOOD[0]}"),
-    BOX | GOAL: ("**", f"bold {tiles.PLACED[2]} on {tiles.PLACED[0]}"),
-    PLAYER: ("@@", f"bold #ffffff on {tiles.ROBOT}"),
-    PLAYER | GOAL: ("++", f"bold #ffffff on {tiles.ROBOT}"),
+    0: ("  ", f"on {sprites.FLOOR}"),
+    WALL: ("##", f"{sprites.MORTAR} on {sprites.BRICK}"),
+    GOAL: ("..", f"bold {sprites.TARGET} on {sprites.FLOOR}"),
+    BOX: ("[]", f"bold {sprites.WOOD[2]} on {sprites.WOOD[0]}"),
+    BOX | GOAL: ("**", f"bold {sprites.PLACED[2]} on {sprites.PLACED[0]}"),
+    PLAYER: ("@@", f"bold #ffffff on {sprites.ROBOT}"),
+    PLAYER | GOAL: ("++", f"bold #ffffff on {sprites.ROBOT}"),
 }
 _MARKED = ("XX", "bold #ffffff on #d02020")
 
 
-def text(grid: Bytes) -> str:
+def text(grid: Bytes, tiles: Tiles | None = None) -> str:
     """Plain rows, as in a level file."""
-    return board_of(grid)
+    return board_of(grid, tiles)
 
 
-def coloured(grid: Bytes, marked: tuple[int, int] | None = None) -> Text:
+def coloured(
+    grid: Bytes, marked: tuple[int, int] | None = None, tiles: Tiles | None = None
+) -> Text:
     """Rows for a Rich console, two characters to a square. The `marked` one stands out."""
     drawn = Text(no_wrap=True, overflow="crop")
-    outside = _outside(grid)
+    outside = sprites.outside(grid)
     for y, row in enumerate(grid.tolist()):
         for x, flags in enumerate(row):
-            square = _MARKED if (y, x) == marked else _SQUARES[flags & 15]
+            square = _MARKED if (y, x) == marked else _square(flags, tiles)
             drawn.append(*(("  ", "") if outside[y, x] else square))
         drawn.append("\n")
     drawn.right_crop()
     return drawn
 
 
-def picture(grid: Bytes, tile: int = 32) -> Bytes:
-    """RGB pixels, shaped (rows * tile, columns * tile, 3)."""
-    image = scenery(grid, tile)
-    for row, column in np.argwhere(grid & (BOX | PLAYER)).tolist():
-        piece = tiles.piece(int(grid[row, column]), tile)
-        image.paste(piece, (column * tile, row * tile), piece)
-    return np.array(image)
+def _square(flags: int, tiles: Tiles | None) -> tuple[str, str]:
+    """An added tile shows as its letter on its colour, in the left half if something is on it."""
+    kind, tile = _shown(flags, tiles)
+    characters, style = _SQUARES[kind]
+    if tile is None:
+        return characters, style
+    letter = tile.letters[0]
+    if kind & (BOX | PLAYER):
+        return letter + characters[1], style
+    return letter + (characters[1] if kind else letter), f"{sprites.BACKGROUND} on {tile.colour}"
 
 
-def scenery(grid: Bytes, tile: int) -> Image.Image:
-    """The walls, floor and goals, which never move."""
-    wall = grid & WALL != 0
-    rows, columns = np.indices(grid.shape)
-    shaded = np.roll(wall, 1, axis=0)
-    floors = tiles.FIRST_FLOOR + (rows + columns) % 2 + 2 * shaded + 4 * (grid & GOAL != 0)
-    kinds = np.where(_outside(grid), tiles.OUTSIDE, np.where(wall, tiles.WALL_TILE, floors))
-    pixels = tiles.ground(tile)[kinds].swapaxes(1, 2)
-    return Image.fromarray(pixels.reshape(len(grid) * tile, -1, 3))
-
-
-def _outside(grid: Bytes) -> Bools:
-    """Wall that touches no floor, not even at a corner."""
-    wall = np.pad(grid & WALL != 0, 1, constant_values=True)
-    return np.asarray(np.lib.stride_tricks.sliding_window_view(wall, (3, 3)).all((2, 3)))
+def _shown(flags: int, tiles: Tiles | None) -> tuple[int, Tile | None]:
+    """A square as one of `KINDS`, and the first added tile that it has."""
+    if flags & WALL:
+        return WALL, None
+    added = (tile for tile in tiles or () if flags >> tile.plane & 1)
+    return flags & GOAL | (flags & PLAYER or flags & BOX), next(added, None)

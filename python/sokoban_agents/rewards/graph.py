@@ -8,7 +8,7 @@ from sokoban_agents.arrays import Bools, Floats, Ints
 from sokoban_agents.game.episodes import DEADLOCKED, SOLVED, begin_episode, play
 from sokoban_agents.game.observations import write_mask
 from sokoban_agents.game.settings import GameSettings
-from sokoban_agents.game.state import Game, new_game
+from sokoban_agents.game.state import Batch, new_batch
 from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import BOX, PLAYER, Level
 from sokoban_agents.solver.key_table import ABSENT, KeyTable, new_key_table, number_of
@@ -46,10 +46,10 @@ class Graph(NamedTuple):
         return float(total)
 
 
-def game_of(level: Level, settings: GameSettings) -> Game:
+def game_of(level: Level, settings: GameSettings) -> Batch:
     """One board at the start of `level`. Neither view nor orientation changes a reward."""
     plain = settings.model_copy(update={"view": "board", "size": None, "symmetry": False})
-    game = new_game([level], plain, boards=1)
+    game = new_batch([level], plain, boards=1)
     begin_episode(game, 0)
     return game
 
@@ -69,7 +69,7 @@ def explore(level: Level, settings: GameSettings, most_positions: int) -> Graph:
 
 @lean_kernel
 def _explore(
-    game: Game, seen: KeyTable, key: Ints, allowed: Bools, leads_to: Ints, rewards: Floats
+    game: Batch, seen: KeyTable, key: Ints, allowed: Bools, leads_to: Ints, rewards: Floats
 ) -> bool:
     number_of(seen, key, True)
     _toggle_pieces(game, key)
@@ -97,7 +97,7 @@ def _explore(
 
 
 @lean_kernel
-def _toggle_pieces(game: Game, key: Ints) -> None:
+def _toggle_pieces(game: Batch, key: Ints) -> None:
     """Put a position on the empty board, or take it off again."""
     board = game.boards[0]
     board.player, board.unplaced, board.deadlocked = key[_PLAYER], key[_UNPLACED], key[_DEADLOCKED]
@@ -107,7 +107,7 @@ def _toggle_pieces(game: Game, key: Ints) -> None:
 
 
 @lean_kernel
-def _play(game: Game, key: Ints, action: int) -> tuple[float, int]:
+def _play(game: Batch, key: Ints, action: int) -> tuple[float, int]:
     """Take an action, and make `key` follow it."""
     reward, ending = play(game, 0, action)
     board = game.boards[0]

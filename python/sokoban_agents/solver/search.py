@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sokoban_agents.arrays import Bytes, Ints
-from sokoban_agents.game.deadlocks import _mark_dead_squares, is_deadlocked, push_deadlocks
+from sokoban_agents.game.deadlocks import is_deadlocked, mark_dead_squares_with, push_deadlocks
 from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import BOX, PLAYER, WALL
 from sokoban_agents.solver.distances import (
@@ -182,7 +182,7 @@ def begin(room: Room, positions: Positions) -> None:
         counts[index] = 0
     for column in range(facts.shape[1]):
         facts[0, column] = 0
-    _mark_dead_squares(cells, room.width, room.reached)
+    mark_dead_squares_with(cells, room.width, room.reached)
     if is_deadlocked(cells, room.width, room.group):
         return
     measure_costs(cells, room.width, room.costs, room.to_goal, room.reached)

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -16,7 +15,6 @@ from sokoban_agents.levels.grids import check_enclosed
 from sokoban_agents.parallel import in_order, is_abandoned
 from sokoban_agents.progress import OnProgress, silence
 from sokoban_agents.solver import search
-from sokoban_agents.solver.distances import forget_walks, measure_walks
 from sokoban_agents.solver.search import (
     COST,
     EXPANSIONS,
@@ -29,6 +27,7 @@ from sokoban_agents.solver.search import (
     grow,
     new_positions,
 )
+from sokoban_agents.solver.spelling import spell
 
 Status = Literal["solved", "unsolvable", "gave-up"]
 Optimal = Literal["moves", "pushes"]
@@ -80,7 +79,7 @@ def solve(
     expansions = int(positions.counts[EXPANSIONS])
     if status != "solved":
         return Solution(status, None, None, None, expansions)
-    letters = _spell(room, positions)
+    letters = spell(level.grid, _pushes_in(positions, room.width), from_the_box=True)
     pushes = sum(map(str.isupper, letters))
     return Solution(status, letters, len(letters), pushes, expansions, optimal=True)
 
@@ -119,28 +118,25 @@ def run_search(
     return _STATUSES.get(outcome, "gave-up"), room, positions
 
 
-def _spell(room: search.Room, positions: Positions) -> str:
-    """The pushes that lead to the solved position, with a shortest walk before each."""
-    path = [int(positions.counts[FOUND])]
-    while path[-1]:
-        path.append(int(positions.facts[path[-1], PARENT]))
-    letter_of = {-room.width: "u", room.width: "d", -1: "l", 1: "r"}
-    backwards = []
-    for after, before in pairwise(path):
-        boxes = positions.boxes[before]
-        start, pushed = positions.facts[[before, after], PLAYER_AT].tolist()
-        push = int(positions.boxes[after].sum() - boxes.sum())
-        backwards.append(letter_of[push].upper())
-        cells = room.cells.copy()
-        cells[boxes] |= BOX
-        count = measure_walks(cells, room.width, start, room.walks, room.reached)
-        square = pushed - push
-        for walked in reversed(range(room.walks[square])):
-            step = next(step for step in letter_of if room.walks[square - step] == walked)
-            backwards.append(letter_of[step])
-            square -= step
-        forget_walks(room.walks, room.reached, count)
-    return "".join(reversed(backwards))
+def _pushes_in(positions: Positions, width: int) -> list[tuple[int, int]]:
+    """The square and direction of each push that leads to the solved position."""
+    pushes, position = [], int(positions.counts[FOUND])
+    while position:
+        parent, box = positions.facts[position, [PARENT, PLAYER_AT]].tolist()
+        step = int((positions.boxes[position] - positions.boxes[parent]).sum())
+        pushes.append((box, (-width, width, -1, 1).index(step)))
+        position = parent
+    return pushes[::-1]
+
+
+def measure(level: Level, max_seconds: float = MAX_SECONDS) -> Solution:
+    """Like `solve` for the fewest moves, but quicker, since it leaves the moves unspelt."""
+    status, _, positions = run_search(level.grid, "moves", max_seconds)
+    expansions = int(positions.counts[EXPANSIONS])
+    if status != "solved":
+        return Solution(status, None, None, None, expansions)
+    moves, pushes = positions.facts[positions.counts[FOUND], [COST, PUSHES]].tolist()
+    return Solution(status, None, moves, pushes, expansions, optimal=True)
 
 
 _REWARD = Reward()

@@ -37,7 +37,7 @@ def one_box_anywhere(grid, board, box):
 @pytest.mark.parametrize("pulls", [False, True])
 def test_macro_moves_and_their_features_are_those_of_a_plain_search(pulls):
     checked = 0
-    for level in generate_levels(15, size=(7, 10), boxes=(2, 5)):
+    for level in generate_levels(15, size="7-10", boxes=(2, 5)):
         grid, squares = level.grid, squares_of(level.grid)
         board, (_, boxes) = board_of(grid, pulls), position_of(grid)
         board.lay_out(squares)

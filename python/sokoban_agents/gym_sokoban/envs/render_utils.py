@@ -9,8 +9,7 @@ from PIL import Image
 from sokoban_agents.arrays import Bytes
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.gym_sokoban.envs.room_utils import kinds_of
-from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL
-from sokoban_agents.render import tiles
+from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, sprites
 from sokoban_agents.render.boards import COLOURS, KINDS
 
 __all__ = ["room_to_rgb", "room_to_tiny_world_rgb"]
@@ -21,8 +20,8 @@ TILE = 16
 def room_to_rgb(room: Any, room_structure: Any = None) -> Bytes:
     """Our sprites, at 16 pixels a square."""
     kinds = kinds_of(room, room_structure)
-    sprites: Bytes = _sprites()[kinds]
-    return sprites.swapaxes(1, 2).reshape(len(kinds) * TILE, -1, 3)
+    squares: Bytes = _sprites()[kinds]
+    return squares.swapaxes(1, 2).reshape(len(kinds) * TILE, -1, 3)
 
 
 def room_to_tiny_world_rgb(room: Any, room_structure: Any = None, scale: int = 1) -> Bytes:
@@ -35,11 +34,13 @@ def room_to_tiny_world_rgb(room: Any, room_structure: Any = None, scale: int = 1
 
 @cache
 def _sprites() -> Bytes:
-    sprites = []
+    drawn = []
     for flags in KINDS:
-        ground = tiles.WALL_TILE if flags == WALL else tiles.FIRST_FLOOR + 4 * bool(flags & GOAL)
-        sprite = Image.fromarray(tiles.ground(TILE)[ground])
+        ground = (
+            sprites.WALL_TILE if flags == WALL else sprites.FIRST_FLOOR + 4 * bool(flags & GOAL)
+        )
+        sprite = Image.fromarray(sprites.ground(TILE)[ground])
         if flags & (BOX | PLAYER):
-            sprite.paste(tiles.piece(flags, TILE), mask=tiles.piece(flags, TILE))
-        sprites.append(np.asarray(sprite))
-    return np.array(sprites)
+            sprite.paste(sprites.piece(flags, TILE), mask=sprites.piece(flags, TILE))
+        drawn.append(np.asarray(sprite))
+    return np.array(drawn)

@@ -29,7 +29,7 @@ from sokoban_agents.solver.fess.values import Plan, progress, settled
 
 _BITS = 10  # of each feature
 _MOST = (1 << _BITS) - 1
-_PLACES = 1 << _BITS * np.arange(5, -1, -1)
+_PLACES = 1 << _BITS * np.arange(5, -1, -1, dtype=np.int64)  # on Windows, plain ints have 32 bits
 _CHOICES = 4  # of an advisor
 
 

@@ -128,7 +128,7 @@ class Attack:
         board = follower.board
         if path:
             return plan_from(path[: _STAGES_A_BOX * len(path[0].squares)], len(board.room))
-        return Plan(board.is_target[:, None] > 0, np.array([len(board.targets)]))
+        return Plan(board.is_target[:, None] > 0, np.array([len(board.targets)], np.int64))
 
     def _roles(self, reverse: bool) -> tuple[Explorer, Explorer]:
         return (self.forward, self.backward) if reverse else (self.backward, self.forward)

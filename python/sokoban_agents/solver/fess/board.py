@@ -201,7 +201,7 @@ def routes_in(walls: Bytes, width: int, pulls: bool, player: int, targets: Ints)
     """Only the player's region counts. `walls` has no other flag."""
     cuts = np.zeros((len(walls), CUT_COLUMNS), np.int32)
     sides = np.zeros((len(walls), len(targets)), np.uint8)
-    routes = Routes(cuts, sides, np.full(len(walls), _FAR))
+    routes = Routes(cuts, sides, np.full(len(walls), _FAR, np.int64))
     order, seen = np.empty(len(walls), np.int32), np.zeros(len(walls), np.uint8)
     trail = np.empty((4 * len(walls), TRAIL_COLUMNS), np.int32)
     _fill_routes(walls, width, pulls, player, targets, *routes, order, seen, trail)

@@ -30,7 +30,7 @@ from sokoban_agents.solver.fess.moves import (
     sides_in_reach,
 )
 from sokoban_agents.solver.fess.values import Weights, bundled_weights
-from sokoban_agents.solver.solve import MAX_MEMORY, MAX_SECONDS, Solution, solve
+from sokoban_agents.solver.solve import MAX_MEMORY, MAX_SECONDS, Optimal, Solution, solve
 from sokoban_agents.solver.spelling import check_solution, spell
 
 RECIPES = (
@@ -82,6 +82,12 @@ def solve_any(
     check_solution(level, letters)
     pushes = sum(map(str.isupper, letters))
     return Solution("solved", letters, len(letters), pushes, attack.expansions)
+
+
+def solve_or_any(level: Level, optimal: Optimal, seconds: float, more_seconds: float) -> Solution:
+    """An optimal solution if `seconds` are enough, and otherwise any within `more_seconds`."""
+    found = solve(level, optimal, seconds)
+    return solve_any(level, more_seconds) if found.status == "gave-up" else found
 
 
 def _in_turn(

@@ -35,7 +35,7 @@ def plan_from(path: Sequence[Position], squares: int) -> Plan:
     holds = np.zeros((squares, len(path)), np.bool_)
     for stage, position in enumerate(reversed(path)):
         holds[position.squares[1:], stage] = True
-    return Plan(holds, holds.sum(axis=0))
+    return Plan(holds, holds.sum(axis=0, dtype=np.int64))
 
 
 def settled(plan: Plan) -> Bools:
@@ -46,7 +46,7 @@ def settled(plan: Plan) -> Bools:
 def order_only(plan: Plan) -> Plan:
     """Without its parking: only the order in which the targets are filled for good."""
     holds = settled(plan)
-    sizes, stages = np.unique(holds.sum(axis=0), return_index=True)
+    sizes, stages = np.unique(holds.sum(axis=0, dtype=np.int64), return_index=True)
     return Plan(np.ascontiguousarray(holds[:, stages]), sizes)
 
 

@@ -1,4 +1,4 @@
-"""The look of each square. Tiles are drawn large, on a 100 by 100 plan, and then shrunk."""
+"""A level as a picture. Each sprite is drawn large, on a 100 by 100 plan, and then shrunk."""
 
 from functools import lru_cache
 from itertools import product
@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 from PIL import Image, ImageDraw
 
-from sokoban_agents.arrays import Bytes
-from sokoban_agents.levels import GOAL, PLAYER
+from sokoban_agents.arrays import Bools, Bytes
+from sokoban_agents.levels.grids import BOX, GOAL, PLAYER, WALL, Tiles
 
 BACKGROUND = "#1b2230"
 BRICK, BRICK_TOP, MORTAR = "#55627a", "#6a7892", "#3d485c"
@@ -18,10 +18,40 @@ PLACED = "#62c37c", "#3f9f5b", "#1f6135"
 ROBOT, ROBOT_EDGE = "#3b82e6", "#1c468a"
 
 OUTSIDE, WALL_TILE, FIRST_FLOOR = range(3)
-"""Indices into `ground`. Floors add 1 for the other colour, 2 below a wall and 4 for a goal."""
+"""Indices into `ground`. Floors add 1 for the other colour, 2 below a wall and 4 for a goal.
+Each added tile has eight more like those."""
 
 _SCALE = 3
 _SHADOW = "#1b223030"
+
+
+def picture(grid: Bytes, tile: int = 32, tiles: Tiles | None = None) -> Bytes:
+    """RGB pixels, `tile` to a square's side. `tiles` are those that a custom game adds."""
+    image = scenery(grid, tile, tiles)
+    for row, column in np.argwhere(grid & (BOX | PLAYER)).tolist():
+        sprite = piece(int(grid[row, column]), tile)
+        image.paste(sprite, (column * tile, row * tile), sprite)
+    return np.array(image)
+
+
+def scenery(grid: Bytes, tile: int, tiles: Tiles | None = None) -> Image.Image:
+    """Everything but the boxes and the player."""
+    wall = grid & WALL != 0
+    rows, columns = np.indices(grid.shape)
+    shaded = np.roll(wall, 1, axis=0)
+    floors = FIRST_FLOOR + (rows + columns) % 2 + 2 * shaded + 4 * (grid & GOAL != 0)
+    kinds = floors
+    for number, added in reversed(list(enumerate(tiles or (), 1))):
+        kinds = np.where(grid >> added.plane & 1, floors + 8 * number, kinds)
+    kinds = np.where(outside(grid), OUTSIDE, np.where(wall, WALL_TILE, kinds))
+    pixels = ground(tile, tiles)[kinds].swapaxes(1, 2)
+    return Image.fromarray(pixels.reshape(len(grid) * tile, -1, 3))
+
+
+def outside(grid: Bytes) -> Bools:
+    """Wall that touches no floor, not even at a corner."""
+    wall = np.pad(grid & WALL != 0, 1, constant_values=True)
+    return np.asarray(np.lib.stride_tricks.sliding_window_view(wall, (3, 3)).all((2, 3)))
 
 
 class _Plan:
@@ -46,9 +76,11 @@ class _Plan:
 
 
 @lru_cache(16)
-def ground(tile: int) -> Bytes:
+def ground(tile: int, tiles: Tiles | None = None) -> Bytes:
     """Every opaque tile, shaped (kinds, tile, tile, 3)."""
-    floors = [_floor(*kind) for kind in product((False, True), (False, True), (FLOOR, OTHER_FLOOR))]
+    pairs = [(FLOOR, OTHER_FLOOR), *((added.colour, added.colour) for added in tiles or ())]
+    both = (False, True)
+    floors = [_floor(*kind) for colours in pairs for kind in product(both, both, colours)]
     return np.array(
         [np.asarray(plan.shrunk(tile)) for plan in (_Plan(BACKGROUND), _wall(), *floors)]
     )
