@@ -30,7 +30,7 @@ TEST_LENGTHS = (8, 7, 6, 5, 4, 4, 3, 3, 2, 1)
 GENERATED: dict[str, tuple[Span, Span, str]] = {
     "7x7": (7, 2, "7x7 with 2 boxes"),
     "10x10": (10, 4, "10x10 with 4 boxes"),
-    "mixed": ((5, 10), (1, 4), "5x5 to 10x10 with 1 to 4 boxes"),
+    "mixed": ("5-10", (1, 4), "5x5 to 10x10 with 1 to 4 boxes"),
 }
 
 

@@ -98,7 +98,7 @@ def test_levels_written_over_the_training_maps_are_not_taken_for_them(tmp_path, 
     train(resolve_config(values | {"training": {"schedule": "mastery"}}, "test"), tmp_path / "run")
 
     def scores_after_writing(*levels):
-        sa.write_levels(maps, levels)
+        sa.write_levels(maps, levels, force=True)
         return results_of([tmp_path / "run"], env="python").rows[0].scores
 
     assert scores_after_writing(other, trained)["Training maps"].levels == 1

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
@@ -31,7 +31,14 @@ from sokoban_agents.text import counted, printable
 if TYPE_CHECKING:
     from sokoban_agents.levels import Level
     from sokoban_agents.models.policy import Policy
-    from sokoban_agents.render.gif import Replay
+
+
+class Replay(NamedTuple):
+    level: "Level"
+    trace: str
+    caption: str = ""
+    ends_fatally: bool = False
+
 
 _Shown = Iterator[tuple["Replay", str]]
 """Episodes, each with how it ended."""
@@ -92,7 +99,11 @@ def watch(
         unwritten = ", so no GIF was written" * bool(gif)
         out.print(printable(f"{policy.label} solved every level{unwritten}."), soft_wrap=True)
     elif gif:
-        write_gif(gif, replays, seconds_per_move=pace)
+        from sokoban_agents.game.traces import replay
+        from sokoban_agents.render.gif import Replay as Clip
+
+        clips = [Clip(replay(one.level, one.trace), *one[2:]) for one in replays]
+        write_gif(gif, clips, seconds_per_move=pace)
         out.print(f"Wrote {gif}", soft_wrap=True)
 
 
@@ -100,7 +111,6 @@ def _in_turn(
     policy: "Policy", levels: list["Level"], count: int, pace: float, terms: dict[str, Any]
 ) -> _Shown:
     from sokoban_agents.evaluation.watching import watch_levels
-    from sokoban_agents.render.gif import Replay
 
     for level, trace, ending in watch_levels(policy, levels[:count], pace=pace, **terms):
         words = f"{ending} after {counted(len(trace), 'move')}"
@@ -113,7 +123,6 @@ def _failures(
     from itertools import islice
 
     from sokoban_agents.evaluation.watching import lost_levels, show_in_editor
-    from sokoban_agents.render.gif import Replay
     from sokoban_agents.unity.players import EDITOR
 
     lost = []

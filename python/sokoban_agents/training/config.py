@@ -41,7 +41,7 @@ class Stage(Section):
         """Levels of this kind, which may repeat."""
         return generate_levels(
             count,
-            size=self.size,
+            size=range(self.size[0], self.size[1] + 1),
             boxes=self.boxes,
             min_moves=self.moves[0],
             max_moves=self.moves[1],

@@ -71,7 +71,8 @@ class LevelSampler:
 
     def _generate(self, count: int, seed: int) -> list[Level]:
         # With no range of moves to meet, the generator only pulls boxes, and never searches.
-        kind = self._generated.model_dump(include={"size", "boxes"})
+        (least, most), boxes = self._generated.size, self._generated.boxes
+        kind: dict[str, Any] = {"size": f"{least}-{most}", "boxes": boxes}
         return generate_levels(count, **kind, seed=seed, exclude=self._excluded, distinct=None)
 
     def rooms(self) -> set[str]:
