@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
-from sokoban_agents.training.log import EVENTS_FILE
+from sokoban_agents.runs import EVENTS_FILE
 
 POINTS = 40
 

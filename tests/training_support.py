@@ -1,13 +1,13 @@
 """Short training runs for tests, and what their exports may hold."""
 
 import csv
+from unittest.mock import Mock
 
 import numpy as np
 import onnxruntime
 
 from sokoban_agents.config import overridden
-from sokoban_agents.training.config import resolve_config
-from sokoban_agents.training.running import train
+from sokoban_agents.training.train import make_trainer, train_into
 
 ROUND_THE_BOX = "#####\n#.  #\n# $ #\n#  @#\n#####"  # five moves at best
 ONE_PUSH = "#####\n#@$.#\n#   #\n#   #\n#####"
@@ -42,16 +42,31 @@ def level_file(folder, *boards):
     return str(path)
 
 
-def config_of(agent, changes=None):
+def trainer_of(agent, changes=None):
     values = {"agent": agent, "env": "python", "device": "cpu", "game": {"max_steps": 20}}
     values |= {"training": {"boards": 4, "steps": 1200}}
     values = overridden(values, SMALL_DQN if agent == "dqn" else {})
-    return resolve_config(overridden(values, changes or {}), "test")
+    return make_trainer(values, changes)
 
 
 def trained(folder, agent, changes=None, **options):
-    train(config_of(agent, changes), folder, **options)
+    train_into(trainer_of(agent, changes), folder, **options)
     return folder
+
+
+def opened(config, changes):
+    """A trainer that learns in memory, with no folder."""
+    trainer = make_trainer(config, changes)
+    trainer.check()
+    trainer.open()
+    trainer.log = Mock()
+    return trainer
+
+
+def finished(trainer, steps=None):
+    while not trainer.stop_reason and (steps is None or trainer.steps < steps):
+        trainer.work()
+    return trainer
 
 
 def episodes_of(run):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sokoban_agents.agents.profit_sharing.agent import ProfitSharing, ProfitSharingSettings
+from sokoban_agents.agents.profit_sharing import ProfitSharing, ProfitSharingSettings
 from sokoban_agents.game.settings import View
 from sokoban_agents.models.table import keys_of
 from sokoban_agents.training.agent import Setup, Transition

@@ -5,23 +5,21 @@ import pytest
 import torch
 
 import sokoban_agents as sa
-from sokoban_agents.agents.push_q.experience import LOST, UNTRIED, WON, boxes_of
 from sokoban_agents.agents.push_q.learner import density_loss
-from sokoban_agents.agents.push_q.levels import LevelSampler
+from sokoban_agents.agents.push_q.play import LOST, UNTRIED, WON, boxes_of
 from sokoban_agents.agents.push_q.settings import Generated
 from sokoban_agents.agents.push_q.targets import backed_up, plans_of
-from sokoban_agents.agents.push_q.trainer import PushQTrainer
+from sokoban_agents.agents.push_q.trainer import LevelSampler
+from sokoban_agents.envs.game import open_game
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.files import BUNDLE, find_config
+from sokoban_agents.files import BUNDLE
 from sokoban_agents.generator import generate
 from sokoban_agents.levels import GOAL, WALL
-from sokoban_agents.levels.symmetry import room_ids
 from sokoban_agents.models.loading import model_file
-from sokoban_agents.runs.provenance import read_rooms
+from sokoban_agents.runs.provenance import read_provenance
 from sokoban_agents.serialize import flattened, inflated
-from sokoban_agents.training.config import load_config
 from support import command, drawn
-from training_support import run_onnx
+from training_support import finished, opened, run_onnx
 
 SMALL = {
     "training": {"steps": 1500, "boards": 16},
@@ -30,23 +28,12 @@ SMALL = {
 }
 
 
-class NoLog:
-    def scalars(self, step, values):
-        pass
-
-
 def trainer(changes=None):
-    return PushQTrainer(load_config(find_config("boxoban"), SMALL | (changes or {})))
+    return opened("boxoban", SMALL | (changes or {}))
 
 
-def finished(trainer, steps=None):
-    while not trainer.stop_reason and (steps is None or trainer.steps < steps):
-        trainer.advance(NoLog())
-    return trainer
-
-
-def assert_alike(*courses):
-    weights = (one.policy().network.state_dict() for one in courses)
+def assert_alike(*trainers):
+    weights = (one.policy().network.state_dict() for one in trainers)
     torch.testing.assert_close(*weights, rtol=0, atol=0)
 
 
@@ -78,9 +65,12 @@ def test_a_plan_is_the_shortest_way_that_won():
 
 def test_copies_get_more_boxes_as_fewer_are_mastered_and_keep_their_room():
     level = drawn("#######|#@$  .#|# $  .#|# *   #|#######")
-    sampler, random = LevelSampler([level], Generated(), easier=True), np.random.default_rng(0)
+    sampler, random = (
+        LevelSampler(open_game("python"), [level], Generated(), easier=True),
+        np.random.default_rng(0),
+    )
     for boxes in (1, 2, 3):
-        levels, allowed, whole = sampler.deal(200, random)
+        levels, allowed, whole = sampler.sample(200, random)
         assert np.bincount(allowed).argmax() == boxes
         assert [one.boxes for one in levels] == allowed.tolist()
         assert whole.tolist() == (allowed == 3).tolist()
@@ -88,7 +78,7 @@ def test_copies_get_more_boxes_as_fewer_are_mastered_and_keep_their_room():
         assert all(
             np.array_equal(one.grid & (WALL | GOAL), level.grid & (WALL | GOAL)) for one in levels
         )
-        sampler.hear([], np.full(1000, boxes), np.ones(1000, bool))
+        sampler.record([], np.full(1000, boxes), np.ones(1000, bool))
 
 
 def test_it_learns_to_solve_unseen_levels_and_its_export_plays_alike(tmp_path):
@@ -96,7 +86,7 @@ def test_it_learns_to_solve_unseen_levels_and_its_export_plays_alike(tmp_path):
     run = sa.train("boxoban", settings=settings, results_dir=tmp_path)
     unseen = sa.read_levels("7x7/valid")[:100]
     assert (run.summary["steps"], run.notes) == (20_000, [])
-    assert not read_rooms(run.folder) & set(room_ids(unseen))
+    assert read_provenance(run.folder).seen_levels(unseen) == 0
     terms = {"maps": unseen, "env": "python", "solver_seconds": 0, "max_steps": 60}
     assert sa.evaluate(run.model, **terms).solve_rate > 0.7
     assert sa.evaluate(trainer().policy(), **terms).solve_rate < 0.3
@@ -146,7 +136,7 @@ def test_it_learns_whatever_the_game_pays_for():
         changes = {"maps": level.board, "training.steps": 12_000, "game.reward.push": -cost}
         changes |= {"hyperparameters": SMALL["hyperparameters"] | {"reuse": 40, "batch_size": 8}}
         learner = finished(trainer(changes))._learner
-        value = learner.judge(level.grid[None].copy(), np.array([[12, 14]]))[0, 2]
+        value = learner.values_of(level.grid[None].copy(), np.array([[12, 14]]))[0, 2]
         assert value == pytest.approx(0.96**3 - cost * sum(0.96**n for n in range(4)), abs=0.1)
 
 
@@ -161,10 +151,12 @@ def test_a_resumed_run_ends_with_the_same_weights_and_its_levels_may_not_change(
 
 
 def test_the_player_teaches_exactly_what_the_mirror_does(player):
-    courses = [finished(trainer({"env": env, "training.steps": 600})) for env in ("python", player)]
-    for one in courses:
+    trainers = [
+        finished(trainer({"env": env, "training.steps": 600})) for env in ("python", player)
+    ]
+    for one in trainers:
         one.close()
-    assert_alike(*courses)
+    assert_alike(*trainers)
 
 
 @pytest.mark.parametrize(
@@ -204,11 +196,11 @@ def test_a_run_called_rewards_keeps_its_name(tmp_path, monkeypatch):
     assert model_file("rewards").resolve() == tmp_path / "rewards" / "Sokoban.pkl"
 
 
-def test_busy_and_loud_channels_are_pressed_down_and_rare_ones_lifted():
+def test_busy_and_large_channels_are_pressed_down_and_rare_ones_lifted():
     densities = torch.tensor([0.0, 0.01, 0.08, 0.1, 0.4, 0.01])
     outputs = (densities * torch.tensor([1, 1, 1, 1, 1, 3])).requires_grad_()
-    (prices,) = torch.autograd.grad(density_loss(outputs, densities, 0.1), outputs)
-    assert prices.tolist() == pytest.approx([-1, -1, -0.25, 0, 0.75, 1], abs=1e-4)
+    (penalties,) = torch.autograd.grad(density_loss(outputs, densities, 0.1), outputs)
+    assert penalties.tolist() == pytest.approx([-1, -1, -0.25, 0, 0.75, 1], abs=1e-4)
 
 
 def test_training_draws_the_channels_towards_the_density_that_is_asked_for():
@@ -217,6 +209,6 @@ def test_training_draws_the_channels_towards_the_density_that_is_asked_for():
     def reached(density, weight):
         changes = {"density": density, "density_weight": weight, "reuse": 8}
         trained = finished(trainer({f"hyperparameters.{key}": one for key, one in changes.items()}))
-        return trained._learner._verdict(grids, boxes_of(grids, 2))[0].densities.mean().item()
+        return trained._learner._forward(grids, boxes_of(grids, 2))[0].densities.mean().item()
 
     assert reached(0.1, 1) + 0.1 < reached(0.1, 0) < reached(0.8, 1) - 0.1

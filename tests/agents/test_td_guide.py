@@ -1,19 +1,13 @@
 import pytest
 
 import sokoban_agents as sa
-from sokoban_agents.agents.td_guide import TdGuideTrainer, td_target
+from sokoban_agents.agents.td_guide import td_target
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.files import find_config
 from sokoban_agents.serialize import flattened, inflated, load_plain, save_plain
 from sokoban_agents.solver.fess.portfolio import solve_any
 from sokoban_agents.solver.fess.values import Weights
-from sokoban_agents.training.config import load_config
 from support import command
-
-
-class NoLog:
-    def scalars(self, step, values):
-        pass
+from training_support import finished, opened
 
 
 @pytest.fixture(scope="module")
@@ -53,12 +47,6 @@ def test_a_damaged_model_is_refused(run, tmp_path, forward):
 
 
 def test_a_resumed_run_ends_with_the_same_weights():
-    config = load_config(find_config("solver_guide"), {"training.steps": 300})
-    whole, resumed = TdGuideTrainer(config), TdGuideTrainer(config)
-    while whole.steps < 150:
-        whole.advance(NoLog())
-    resumed.restore(inflated(flattened(whole.state())))
-    for trainer in (whole, resumed):
-        while not trainer.stop_reason:
-            trainer.advance(NoLog())
-    assert whole.policy().weights == resumed.policy().weights
+    whole, resumed = (opened("solver_guide", {"training.steps": 300}) for _ in range(2))
+    resumed.restore(inflated(flattened(finished(whole, steps=150).state())))
+    assert finished(whole).policy().weights == finished(resumed).policy().weights

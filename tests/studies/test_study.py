@@ -87,7 +87,7 @@ def test_ctrl_c_saves_the_run_under_way(study_file):
 
 
 def test_an_interrupted_run_resumes_where_it_was(planned, monkeypatch):
-    monkeypatch.setattr("sokoban_agents.training.loop._SECONDS_AT_A_TIME", 0.002)
+    monkeypatch.setattr("sokoban_agents.training.loop.SECONDS_AT_A_TIME", 0.002)
     job = planned({"training.schedule": "random", "training.steps": 3000}).jobs[0]
     before, after = [], []
 

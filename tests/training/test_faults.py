@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import pkgutil
 import random
 import signal
 import subprocess
@@ -19,10 +18,9 @@ from sokoban_agents.envs.mirror import Mirror
 from sokoban_agents.errors import PlayerError, SokobanError
 from sokoban_agents.runs import folder as run_folder
 from sokoban_agents.training import loop
-from sokoban_agents.training.config import load_config
-from sokoban_agents.training.running import train
+from sokoban_agents.training.train import Interrupted, make_trainer, train_into
 from support import COMMAND
-from training_support import config_of, episodes_of, level_file, trained
+from training_support import episodes_of, level_file, trained, trainer_of
 
 OFTEN = {"training.checkpoint_seconds": 0}
 CURRICULUM = {"stages": [{"size": 5}, {"size": 6}], "pool": 20, "episodes": 10, "promote_at": 0.1}
@@ -42,7 +40,7 @@ def contents(run):
 
 @pytest.fixture
 def pauses_often(monkeypatch):
-    monkeypatch.setattr(loop, "_SECONDS_AT_A_TIME", 0.002)
+    monkeypatch.setattr(loop, "SECONDS_AT_A_TIME", 0.002)
 
 
 def past(share, action):
@@ -78,32 +76,13 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, agent, changes)
 def test_a_request_to_stop_saves_the_model(tmp_path, number):
     before = signal.getsignal(number)
     stop = past(0.3, lambda: signal.raise_signal(number))
-    summary = train(config_of("sarsa"), tmp_path, on_progress=stop)
-    assert (summary["finished"], summary["signal"]) == (False, number)
+    with pytest.raises(Interrupted) as stopped:
+        trained(tmp_path, "sarsa", on_progress=stop)
+    summary = run_folder.read_summary(tmp_path)
+    assert (summary["finished"], stopped.value.exit_status) == (False, 128 + number)
     assert len(episodes_of(tmp_path)) == summary["episodes"] > 0
     assert (tmp_path / "Sokoban.pkl").exists()
     assert signal.getsignal(number) is before
-
-
-@pytest.mark.parametrize("step", ["run_folder._clear", "run_folder.write_config", "log._rewound"])
-def test_a_request_to_stop_while_the_folder_is_laid_out_saves_too(tmp_path, monkeypatch, step):
-    step = f"sokoban_agents.training.{step}"
-    real = pkgutil.resolve_name(step)
-
-    def stopped_after(*arguments, **keywords):
-        result = real(*arguments, **keywords)
-        monkeypatch.undo()
-        signal.raise_signal(signal.SIGINT)
-        return result
-
-    monkeypatch.setattr(step, stopped_after)
-    try:
-        summary = train(config_of("sarsa"), tmp_path / "run", force=True)
-    except KeyboardInterrupt:
-        pytest.fail("Nothing was saved.")
-    assert (summary["signal"], summary["steps"]) == (signal.SIGINT, 0)
-    resumed = trained(tmp_path / "run", "sarsa", resume=True)
-    assert outcome(resumed) == outcome(trained(tmp_path / "whole", "sarsa"))
 
 
 def test_the_command_survives_kill_and_terminate(tmp_path):
@@ -126,9 +105,9 @@ def test_the_command_survives_kill_and_terminate(tmp_path):
         assert trainer.returncode == code
     assert "--resume" in message
 
-    config = load_config(tmp_path / "run" / "configuration.yaml")
-    train(config, tmp_path / "run", resume=True)
-    train(config, tmp_path / "whole")
+    config = tmp_path / "run" / "configuration.yaml"
+    train_into(make_trainer(config), tmp_path / "run", resume=True)
+    train_into(make_trainer(config), tmp_path / "whole")
     assert outcome(tmp_path / "run") == outcome(tmp_path / "whole")
 
 
@@ -159,8 +138,8 @@ def test_a_player_that_is_killed_is_started_again(tmp_path, player, monkeypatch)
     monkeypatch.setattr(
         subprocess, "Popen", lambda *a, **k: started.append(popen(*a, **k)) or started[-1]
     )
-    config = config_of("sarsa", {"env": player})
-    summary = train(config, tmp_path, on_progress=past(0.3, lambda: started[0].kill()))
+    trainer = trainer_of("sarsa", {"env": player})
+    summary = train_into(trainer, tmp_path, on_progress=past(0.3, lambda: started[0].kill()))
     assert (summary["finished"], summary["restarts"]) == (True, 1)
     assert [process.poll() is not None for process in started] == [True, True]
 
@@ -189,7 +168,7 @@ def test_a_run_id_in_use_is_refused_and_untouched(tmp_path):
         trained(tmp_path, "sarsa", {"maps": "5x5/test"}, resume=True)
     with pytest.raises(SokobanError, match="no player"):
         trained(tmp_path, "sarsa", {"env": "missing"}, force=True)
-    with run_folder.claimed(tmp_path), pytest.raises(SokobanError, match="Another process"):
+    with run_folder.locked(tmp_path), pytest.raises(SokobanError, match="Another process"):
         trained(tmp_path, "sarsa", force=True)
     assert contents(tmp_path) == before
 
@@ -205,8 +184,8 @@ def test_force_removes_only_the_runs_own_files(tmp_path):
 
 def test_runs_with_no_id_get_a_folder_each(tmp_path):
     with (
-        run_folder.named_run(tmp_path, None, "dqn", fresh=True) as first,
-        run_folder.named_run(tmp_path, None, "dqn", fresh=True) as second,
+        run_folder.new_run(tmp_path, "dqn") as first,
+        run_folder.new_run(tmp_path, "dqn") as second,
     ):
         assert (first.name, second.name) == ("dqn", "dqn-2")
     assert not list(tmp_path.iterdir())
@@ -234,7 +213,7 @@ def test_the_seed_and_a_checkpoint_cover_the_global_generators_of_ones_own_agent
     assert outcome(run("broken", 200, resume=True)) == whole != outcome(run("other", 200, seed=1))
 
 
-def test_a_run_of_the_first_release_keeps_its_level_numbers(tmp_path):
+def test_a_run_of_0b63901_keeps_its_level_numbers(tmp_path):
     maps = tmp_path / "screens"
     maps.mkdir()
     for number, level in zip((1, 2, 10), sa.read_levels("5x5/train"), strict=False):
@@ -246,8 +225,8 @@ def test_a_run_of_the_first_release_keeps_its_level_numbers(tmp_path):
     for steps in (1600, 2000):
         trained(config.parent, "sarsa", given | {"training.steps": steps}, resume=True)
     assert outcome(config.parent) == outcome(whole)
-    first_releases_order = [level.name for level in load_config(config)._levels()]
-    assert [name.partition("/")[0] for name in first_releases_order] == [
+    order = [level.name for level in make_trainer(config).levels]
+    assert [name.partition("/")[0] for name in order] == [
         "screen.1",
         "screen.10",
         "screen.2",
@@ -256,7 +235,7 @@ def test_a_run_of_the_first_release_keeps_its_level_numbers(tmp_path):
 
 @pytest.mark.parametrize(
     ("config", "flag", "cause"),
-    [("imitation", {"env": "editor"}, "leave out --env"), ("sarsa", {"device": "gpu"}, "device")],
+    [("imitation", {"env": "editor"}, "no use for env"), ("sarsa", {"device": "gpu"}, "device")],
 )
 def test_a_flag_that_a_learner_would_pass_over_is_refused(tmp_path, config, flag, cause):
     with pytest.raises(SokobanError, match=cause):

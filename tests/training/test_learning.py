@@ -10,12 +10,18 @@ from sokoban_agents.evaluation.result import Benchmark, Trial
 from sokoban_agents.generator.generate import generate_levels
 from sokoban_agents.levels import read_levels
 from sokoban_agents.models.loading import load_model
-from sokoban_agents.training.config import Plateau, load_config
+from sokoban_agents.training.config import Plateau
 from sokoban_agents.training.loop import AgentTrainer
-from sokoban_agents.training.plateau import PlateauWatch
-from sokoban_agents.training.running import train
+from sokoban_agents.training.schedules import PlateauWatch
+from sokoban_agents.training.train import make_trainer, train_into
 from support import ROOT
-from training_support import ONE_PUSH, ROUND_THE_BOX, episodes_of, level_file, trained
+from training_support import (
+    ONE_PUSH,
+    ROUND_THE_BOX,
+    episodes_of,
+    level_file,
+    trained,
+)
 
 MASTERY = {"training": {"schedule": "mastery", "boards": 1, "steps": None}, "game.max_steps": 200}
 
@@ -46,7 +52,7 @@ def test_each_agent_learns_a_level_that_random_play_rarely_wins(tmp_path, agent,
 def test_the_example_agent_trains_from_its_config(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     changes = {"env": "python", "training.steps": 30_000}
-    train(load_config(ROOT / "examples/monte_carlo.yaml", changes), tmp_path)
+    train_into(make_trainer(ROOT / "examples/monte_carlo.yaml", changes), tmp_path)
     result = Benchmark(read_levels("5x5/train")).evaluate(load_model(tmp_path / "Sokoban.onnx"))
     assert result.mean("win_rate") > 0.55  # random play wins a third
 

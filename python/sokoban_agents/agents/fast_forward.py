@@ -13,11 +13,9 @@ from sokoban_agents.arrays import Bools, Bytes, Floats, Ints, Records
 from sokoban_agents.envs.mirror import Mirror
 from sokoban_agents.game.episodes import RUNNING, play
 from sokoban_agents.game.observations import observe, write_mask
-from sokoban_agents.game.state import Game
+from sokoban_agents.game.state import Batch
 from sokoban_agents.jit import entry_point_of, lean_kernel
 from sokoban_agents.solver.key_table import ABSENT, KeyTable, new_key_table, number_of
-from sokoban_agents.training.config import TrainConfig
-from sokoban_agents.training.log import RunLog
 from sokoban_agents.training.loop import AgentTrainer
 
 _MOST_STEPS = 200
@@ -33,9 +31,9 @@ class Stretch(NamedTuple):
 
 
 class FastForwardTrainer(AgentTrainer):
-    def __init__(self, config: TrainConfig) -> None:
-        super().__init__(config)
-        view, rows = self.env.view, _MOST_STEPS + 1
+    def open(self) -> None:
+        super().open()
+        view, rows = self.view, _MOST_STEPS + 1
         self._stretch = Stretch(
             np.zeros((rows, view.inputs), np.uint8),
             np.zeros((rows, view.actions), np.bool_),
@@ -57,16 +55,16 @@ class FastForwardTrainer(AgentTrainer):
     def _remember(self, played: Stretch) -> None:
         """Give the agent steps that ended no episode."""
 
-    def _play_one_step(self, log: RunLog) -> None:
-        training, backend = self.config.training, self.env.backend
+    def _play_one_step(self) -> None:
+        training, backend = self.config.training, self.boards.backend
         if type(backend) is Mirror and training.boards == 1:
             left = training.steps - self.steps - 1 if training.steps else _MOST_STEPS
-            self._fast_forward(backend.game, min(left, _MOST_STEPS))
-        super()._play_one_step(log)
+            self._fast_forward(backend.batch, min(left, _MOST_STEPS))
+        super()._play_one_step()
 
-    def _fast_forward(self, game: Game, most: int) -> None:
-        view, stretch, known = self.env.view, self._stretch, self._known
-        generator: Any = self.agent.rng.bit_generator
+    def _fast_forward(self, game: Batch, most: int) -> None:
+        view, stretch, known = self.view, self._stretch, self._known
+        generator: Any = self.learner.rng.bit_generator
         before, noise = generator.state, self._noise((most, view.actions))
         known.slots[:] = known.used[0] = 0
         looks = self._scores(self._observations) is not None
@@ -93,7 +91,7 @@ class FastForwardTrainer(AgentTrainer):
 @lean_kernel
 def _play_on(
     step: int,
-    game: Game,
+    game: Batch,
     known: KeyTable,
     scores: Floats,
     looks: bool,

@@ -1,5 +1,7 @@
 """Random play as a learner, so that it can follow a schedule."""
 
+from typing import Any
+
 from sokoban_agents.agents.fast_forward import FastForwardTrainer
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
 from sokoban_agents.config import Section
@@ -11,7 +13,7 @@ from sokoban_agents.training.agent import Agent, Transition
 class RandomAgent(Agent[Section]):
     """Learns nothing, so a schedule shows what luck alone achieves."""
 
-    reads_rewards = False
+    reads_rewards = uses_torch = False
 
     def act(self, observations: Bytes, masks: Bools) -> Ints:
         return best_actions(self.rng.random(masks.shape), masks)
@@ -22,9 +24,12 @@ class RandomAgent(Agent[Section]):
     def policy(self) -> Policy:
         return RandomPolicy(self.setup.view)
 
+    def state(self) -> dict[str, Any]:
+        return {}  # it has nothing to keep, and so can be resumed
 
-class _RandomTrainer(FastForwardTrainer):
+
+class RandomTrainer(FastForwardTrainer):
     plays_with = RandomAgent
 
     def _noise(self, shape: tuple[int, int]) -> Floats:
-        return self.agent.rng.random(shape)
+        return self.learner.rng.random(shape)

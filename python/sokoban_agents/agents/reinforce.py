@@ -22,7 +22,6 @@ from sokoban_agents.networks.dense import Dense, is_small_and_dense
 from sokoban_agents.networks.devices import choose_device, seeded_weights
 from sokoban_agents.networks.move_network import NetworkSettings, build_network
 from sokoban_agents.training.agent import Agent, Setup, Transition
-from sokoban_agents.training.config import TrainConfig
 
 _REMEMBERED = 1024
 
@@ -67,22 +66,22 @@ class Reinforce(Agent[ReinforceSettings]):
         self.optimiser = torch.optim.AdamW(
             self._both.parameters(), hyperparameters.learning_rate, fused=True
         )
-        self._dense: Dense | None = None
-        self._episodes: list[list[tuple[Bytes, Bools, int, float]]] = []
+        self.dense: Dense | None = None
+        self.episodes: list[list[tuple[Bytes, Bools, int, float]]] = []
         self._logits: dict[bytes, Floats] = {}
         self.interrupt()
 
     def act(self, observations: Bytes, masks: Bools) -> Ints:
-        return drawn_actions(self._logits_of(observations), masks, self.rng)
+        return drawn_actions(self.logits_of(observations), masks, self.rng)
 
-    def _logits_of(self, observations: Bytes) -> Floats:
+    def logits_of(self, observations: Bytes) -> Floats:
         # Between updates an episode keeps revisiting a few positions, so their logits are kept.
         key = observations.tobytes()
         if key not in self._logits:
             if len(self._logits) * self.setup.boards >= _REMEMBERED:
                 self._logits.clear()
-            if self._dense:
-                self._logits[key] = self._dense.forward(_rows(observations))[-1]
+            if self.dense:
+                self._logits[key] = self.dense.forward(_rows(observations))[-1]
             else:
                 with torch.inference_mode():
                     self._logits[key] = self.network(self._planes(observations)).cpu().numpy()
@@ -90,7 +89,7 @@ class Reinforce(Agent[ReinforceSettings]):
 
     def learn(self, transition: Transition) -> float | None:
         loss = None
-        for board, episode in enumerate(self._episodes):
+        for board, episode in enumerate(self.episodes):
             seen, allowed = transition.observations[board], transition.masks[board]
             episode.append((seen, allowed, transition.actions[board], transition.rewards[board]))
             if transition.terminated[board] or transition.truncated[board]:
@@ -102,8 +101,8 @@ class Reinforce(Agent[ReinforceSettings]):
         settings = self.hyperparameters
         returns = np.array(discounted_returns(rewards.tolist(), settings.gamma), np.float32)
         self._logits.clear()
-        if self._dense:
-            return _descend(self._dense, observations, masks, actions, returns, settings.entropy)
+        if self.dense:
+            return _descend(self.dense, observations, masks, actions, returns, settings.entropy)
 
         planes = self._planes(observations)
         logits = self.network(planes).masked_fill(~self._tensor(masks), -1e9)
@@ -125,7 +124,7 @@ class Reinforce(Agent[ReinforceSettings]):
         return torch.from_numpy(array).to(self.device)
 
     def interrupt(self) -> None:
-        self._episodes = [[] for _ in range(self.setup.boards)]
+        self.episodes = [[] for _ in range(self.setup.boards)]
 
     def policy(self) -> Policy:
         return NetworkPolicy(self.card(sampled=True), self.network, self.hyperparameters.network)
@@ -134,36 +133,36 @@ class Reinforce(Agent[ReinforceSettings]):
         return {
             "weights": self._both.state_dict(),
             "optimiser": self.optimiser.state_dict(),
-            "episodes": self._episodes,
+            "episodes": self.episodes,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self._both.load_state_dict(state["weights"])
         self.optimiser.load_state_dict(state["optimiser"])
-        self._episodes = state["episodes"]
-        if self._dense:
-            self._dense.forget_state()
+        self.episodes = state["episodes"]
+        if self.dense:
+            self.dense.forget_state()
 
 
-class _ReinforceTrainer(FastForwardTrainer):
+class ReinforceTrainer(FastForwardTrainer):
     Hyperparameters = ReinforceSettings
     plays_with = Reinforce
-    agent: Reinforce
+    learner: Reinforce
 
-    def __init__(self, config: TrainConfig) -> None:
-        super().__init__(config)
-        agent = self.agent  # ours, so nobody has hooked its network or changed its optimiser
+    def open(self) -> None:
+        super().open()
+        agent = self.learner  # ours, so nobody has hooked its network or changed its optimiser
         if is_small_and_dense(agent.network) and not agent.hyperparameters.baseline:
-            agent._dense = Dense(agent.network, agent.optimiser)
+            agent.dense = Dense(agent.network, agent.optimiser)
 
     def _noise(self, shape: tuple[int, int]) -> Floats:
-        return self.agent.rng.gumbel(size=shape)
+        return self.learner.rng.gumbel(size=shape)
 
     def _scores(self, observations: Bytes) -> Floats:
-        return self.agent._logits_of(observations)
+        return self.learner.logits_of(observations)
 
     def _remember(self, played: Stretch) -> None:
-        self.agent._episodes[0] += zip(*played, strict=True)
+        self.learner.episodes[0] += zip(*played, strict=True)
 
 
 def _descend(

@@ -5,15 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
+from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import View
 from sokoban_agents.networks.orientations import orientations
 from sokoban_agents.serialize import fields_of, fill_fields
 from sokoban_agents.training.agent import Transition
-
-_FIELDS_OF_VERSION_1 = (
-    *("seen", "mask", "next_seen", "next_mask"),
-    *("action", "reward", "terminated", "goes_on"),
-)
 
 
 class Batch(NamedTuple):
@@ -32,8 +28,12 @@ class Replay:
     """A ring of rows, one for each moment, with a column for each board."""
 
     def __init__(self, capacity: int, boards: int, view: View) -> None:
-        self._view, self._boards = view, boards
-        self._rows = max(2, capacity // boards)
+        if capacity < 2 * boards:
+            raise SokobanError(
+                f"A replay_size of {capacity:,} cannot hold two steps of {boards:,} boards. "
+                f"Raise it to {2 * boards:,} or more."
+            )
+        self._view, self._boards, self._rows = view, boards, capacity // boards
         bits, mask = ("u1", ((view.inputs + 7) // 8,)), ("?", (view.actions,))
         step = [("seen", *bits), ("mask", *mask), ("next_seen", *bits), ("next_mask", *mask)]
         outcome = [("action", "u1"), ("reward", "f4"), ("terminated", "?"), ("goes_on", "?")]
@@ -89,11 +89,7 @@ class Replay:
 
     def restore(self, state: dict[str, Any]) -> None:
         self._added, self._running = state["added"], state["running"]
-        steps = state["steps"]
-        if isinstance(steps, np.ndarray):  # version 1 of a checkpoint held raw bytes
-            kinds = self._steps.dtype
-            steps = fields_of(steps.view([(name, kinds[name]) for name in _FIELDS_OF_VERSION_1]))
-        fill_fields(self._steps[: self._added], steps)
+        fill_fields(self._steps[: self._added], state["steps"])
 
     def _packed(self, observations: Bytes) -> Bytes:
         return np.packbits(observations.reshape(self._boards, -1), axis=1)

@@ -28,6 +28,7 @@ class TabularSettings(Section):
 
 class _Tabular(Agent[TabularSettings]):
     Hyperparameters = TabularSettings
+    uses_torch = False
 
     def __init__(self, setup: Setup, hyperparameters: TabularSettings) -> None:
         super().__init__(setup, hyperparameters)

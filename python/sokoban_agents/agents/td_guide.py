@@ -23,7 +23,6 @@ from pydantic import Field
 from sokoban_agents.arrays import Floats, Ints
 from sokoban_agents.config import Section
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.game.measures import unsolved_levels
 from sokoban_agents.game.settings import View
 from sokoban_agents.levels.symmetry import room_ids
 from sokoban_agents.models.guides import AGENT, SolverGuide
@@ -34,11 +33,8 @@ from sokoban_agents.solver.fess.explorer import Explorer, Position
 from sokoban_agents.solver.fess.moves import FROM, TO
 from sokoban_agents.solver.fess.values import BACKWARD, DISCOUNT, FORWARD, Features, Weights
 from sokoban_agents.solver.solve import MAX_MEMORY
-from sokoban_agents.training.budgets import budget_in_steps
-from sokoban_agents.training.config import DEFAULT_MAPS, TrainConfig
-from sokoban_agents.training.log import RunLog
-from sokoban_agents.training.resuming import LEVELS_CHANGED, digest_of
-from sokoban_agents.training.trainer import Trainer
+from sokoban_agents.training.checkpointed import CheckpointedTrainer, digest_of
+from sokoban_agents.training.trainer import LEVELS_CHANGED
 
 _BACKWARD_SHARE = 0.18  # of the steps
 _EPISODES_BETWEEN_LOGS = 100
@@ -67,42 +63,42 @@ def _result_of(planning: Generator[None, None, Features]) -> Features:
         return features
 
 
-class TdGuideTrainer(Trainer):
+class TdGuideTrainer(CheckpointedTrainer):
     """A step is one expansion that is learned from, and an episode one search of a level."""
 
     Hyperparameters = TdGuideSettings
+    plays = model_plays = False
+    classic_only = True
+    step_unit = "expansions"
+    budget: int
 
-    def __init__(self, config: TrainConfig) -> None:
-        self._settings = TdGuideSettings.model_validate(config.hyperparameters)
-        self._budget = budget_in_steps(config, AGENT, "positions to expand", {})
-        self._levels = unsolved_levels(config._levels(DEFAULT_MAPS))
-        if large := [level.name for level in self._levels if not suits(level.grid)]:
+    def check(self) -> None:
+        super().check()
+        if large := [level.name for level in self.levels if not suits(level.grid)]:
             raise SokobanError(f"Level '{large[0]}' is too large for this search. Leave it out.")
-        self._random = np.random.default_rng(config.seed)
+
+    def open(self) -> None:
+        self._settings: TdGuideSettings = self.hyperparameters
+        self._random = np.random.default_rng(self.seed)
         self._backward, self._forward = np.zeros(len(BACKWARD)), np.zeros(len(FORWARD))
-        self._backward_steps = round(_BACKWARD_SHARE * self._budget)
+        self._backward_steps = round(_BACKWARD_SHARE * self.budget)
         self._solve_rate = 0.0
-        self.steps = self.episodes = 0
 
-    @property
-    def stop_reason(self) -> str | None:
-        return f"reached {self._budget:,} expansions" if self.steps >= self._budget else None
-
-    def advance(self, log: RunLog) -> None:
-        attack = Attack(self._levels[self._random.integers(len(self._levels))].grid, MAX_MEMORY)
+    def work(self) -> None:
+        attack = Attack(self.levels[self._random.integers(len(self.levels))].grid, MAX_MEMORY)
         board, steps_before = attack.forward.board, self.steps
         if self.steps < self._backward_steps:
             left = 1 - self.steps / self._backward_steps
             done = self._learn(attack.backward, Features(board), self._backward, left)
         else:
             features = _result_of(attack.planned(tuple(self._backward), self._settings.expansions))
-            left = (self._budget - self.steps) / (self._budget - self._backward_steps)
+            left = (self.budget - self.steps) / (self.budget - self._backward_steps)
             done = self._learn(attack.forward, features, self._forward, left)
         self.steps = max(self.steps, steps_before + 1)  # a level may be lost from the start
         self.episodes += 1
         self._solve_rate += (done - self._solve_rate) / min(self.episodes, _EPISODES_BETWEEN_LOGS)
         if self.episodes % _EPISODES_BETWEEN_LOGS == 0:
-            log.scalars(self.steps, {"Sokoban/Solve Rate": self._solve_rate})
+            self.log.scalars(self.steps, {"Sokoban/Solve Rate": self._solve_rate})
 
     def _learn(self, explorer: Explorer, features: Features, weights: Floats, left: float) -> bool:
         """Search, and change `weights`. Returns whether it found the end of the task."""
@@ -142,7 +138,7 @@ class TdGuideTrainer(Trainer):
 
     def progress(self) -> tuple[float, str]:
         way = "backward" if self.steps < self._backward_steps else "forward"
-        return min(1.0, self.steps / self._budget), f"{way}, finishing {self._solve_rate:.0%}"
+        return min(1.0, self.steps / self.budget), f"{way}, finishing {self._solve_rate:.0%}"
 
     def policy(self) -> Policy:
         weights = Weights(tuple(self._backward.tolist()), tuple(self._forward.tolist()))
@@ -151,25 +147,22 @@ class TdGuideTrainer(Trainer):
         )
 
     def rooms(self) -> set[str]:
-        return set(room_ids(self._levels))
+        return set(room_ids(self.levels))
 
     def results(self) -> dict[str, Any]:
-        return {"levels": len(self._levels)}
+        return {"levels": len(self.levels)}
 
     def state(self) -> dict[str, Any]:
         return {
             "weights": (self._backward, self._forward),
             "random": self._random.bit_generator.state,
             "counts": (self.steps, self.episodes, self._backward_steps, self._solve_rate),
-            "digest": digest_of(self._levels),
+            "digest": digest_of(self.levels),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        if state["digest"] != digest_of(self._levels):
+        if state["digest"] != digest_of(self.levels):
             raise SokobanError(LEVELS_CHANGED)
         self._backward, self._forward = state["weights"]
         self._random.bit_generator.state = state["random"]
         self.steps, self.episodes, self._backward_steps, self._solve_rate = state["counts"]
-
-    def close(self) -> None:
-        """It holds no player."""

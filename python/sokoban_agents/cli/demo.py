@@ -23,11 +23,10 @@ def demo(
     from sokoban_agents.cli.train import at_a_terminal
     from sokoban_agents.files import BUNDLE
     from sokoban_agents.report.from_runs import page_for, results_of
-    from sokoban_agents.runs.folder import named_run
+    from sokoban_agents.runs.folder import new_run
     from sokoban_agents.text import command_line
-    from sokoban_agents.training.train import outcome_in_words
 
-    with named_run(results_dir, None, "demo", fresh=True) as folder, at_a_terminal():
+    with new_run(results_dir, "demo") as folder, at_a_terminal():
         run = sa.train(
             BUNDLE / "configs" / "dqn.yaml",
             env=env,
@@ -37,5 +36,5 @@ def demo(
             settings={"training.steps": steps} if steps else {},
         )
     watch = f"To see it play: {command_line('watch', run.folder, '--maps', _UNSEEN)}\n"
-    out.print(*outcome_in_words(run.summary), watch, sep="\n", soft_wrap=True)
+    out.print(*run.outcome(), watch, sep="\n", soft_wrap=True)
     publish(results_of([run.folder], env=env), page_for([run.folder], None))

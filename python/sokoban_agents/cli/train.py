@@ -22,7 +22,9 @@ def train(
     ] = None,
     results_dir: ResultsDirOption = Path("results"),
     resume: Annotated[bool, typer.Option("--resume", help="Carry on from the checkpoint.")] = False,
-    force: Annotated[bool, typer.Option("--force", help="Replace the run of this id.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace the run, once this one ends.")
+    ] = False,
     assignments: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in game.max_steps=50."),
@@ -33,8 +35,8 @@ def train(
     """Train an agent, and export it as ONNX."""
     from sokoban_agents.cli.console import out
     from sokoban_agents.config import parse_assignments
-    from sokoban_agents.models import guides as _solver_guide
-    from sokoban_agents.training.train import outcome_in_words, train
+    from sokoban_agents.models import guides
+    from sokoban_agents.training.train import train
 
     with at_a_terminal():
         run = train(
@@ -50,17 +52,17 @@ def train(
             device=device,
             encoding=encoding,
         )
-    is_guide = run.summary["agent"] == _solver_guide.AGENT
-    use = _solver_guide.USE if is_guide else "Try `sokoban evaluate` or `watch` on it."
+    is_guide = run.summary["agent"] == guides.AGENT
+    use = guides.USE if is_guide else "Try `sokoban evaluate` or `watch` on it."
     saved = f"Saved in {run.folder}. {use}"
-    out.print(*outcome_in_words(run.summary), saved, sep="\n", soft_wrap=True)
+    out.print(*run.outcome(), saved, sep="\n", soft_wrap=True)
 
 
 @contextmanager
 def at_a_terminal() -> Iterator[None]:
     """Exit with the way to carry on, if training is interrupted."""
     from sokoban_agents.cli.console import note
-    from sokoban_agents.training.interruption import Interrupted
+    from sokoban_agents.training.train import Interrupted
 
     try:
         yield

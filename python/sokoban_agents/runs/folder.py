@@ -1,22 +1,32 @@
-"""A run's folder: claiming it, and the config, checkpoint and summary that it holds."""
+"""A run's folder: naming it, locking it, replacing it, and its checkpoint and summary."""
 
+import glob
+import hashlib
 import itertools
 import json
-import zlib
-from collections.abc import Callable, Iterator, Mapping
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import yaml
-from filelock import FileLock, Timeout
-
-from sokoban_agents.config import MAX_CONFIG_BYTES, read_yaml
+from sokoban_agents.config import read_yaml
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.files import PARTIAL_SUFFIX, check_folder, write_whole
-from sokoban_agents.levels.sources import is_board_text
-from sokoban_agents.runs import CONFIG_FILE, MODEL_STEM, MODEL_SUFFIXES
-from sokoban_agents.runs.mlagents import LOGS
+from sokoban_agents.files import PARTIAL_SUFFIX, check_folder, replacing, write_whole
+from sokoban_agents.runs import (
+    CHECKPOINT_FILE,
+    CONFIG_FILE,
+    DEFAULT_MAPS,
+    EPISODES_FILE,
+    EVENTS_FILE,
+    LOGS,
+    MODEL_STEM,
+    MODEL_SUFFIXES,
+    SUMMARY_FILE,
+    migrate,
+)
 from sokoban_agents.runs.provenance import ROOMS_FILE
 from sokoban_agents.serialize import (
     check_format,
@@ -26,27 +36,25 @@ from sokoban_agents.serialize import (
     load_plain,
     save_plain,
 )
-from sokoban_agents.training.config import TrainConfig, resolve_config
-from sokoban_agents.training.log import EPISODES_FILE, EVENTS_FILE
-from sokoban_agents.training.resuming import by_dotted_key, check_unchanged
 
-SUMMARY_FILE = "run.json"
-CHECKPOINT_FILE = "checkpoint.pkl"
 RUN_VERSION = 1
 CHECKPOINT_VERSION = 2
+COPIED_MAPS = f"maps-{'[0-9a-f]' * 8}.txt"
 
 _LOCK_FILE = ".lock"
-# The checkpoint goes first: a run that is killed while being cleared must not resume from it.
-_OWN_FILES = [CHECKPOINT_FILE, SUMMARY_FILE, EPISODES_FILE, EVENTS_FILE, ROOMS_FILE, CONFIG_FILE]
-_OWN_FILES += [MODEL_STEM + suffix for suffix in MODEL_SUFFIXES]
-_COPIED_MAPS = f"maps-{'[0-9a-f]' * 8}.txt"
-_STOCK_FILES = [  # those of mlagents-learn
-    *(f"{MODEL_STEM}/{name}" for name in ("checkpoint.pt", f"{MODEL_STEM}-*", "events.out.*")),
-    *(f"{LOGS}/{name}" for name in ("*.log", "timers.json", "training_status.json", _COPIED_MAPS)),
+_REPLACES_FILE = ".replaces"
+_CHECKPOINTS = (CHECKPOINT_FILE, "*/checkpoint.pt")
+# Checkpoints go first: a run that is killed while being cleared must not resume from them.
+_RUN_FILES = [
+    *(CHECKPOINT_FILE, f"{MODEL_STEM}/checkpoint.pt"),
+    *(SUMMARY_FILE, EPISODES_FILE, EVENTS_FILE, ROOMS_FILE, CONFIG_FILE, COPIED_MAPS),
+    *(MODEL_STEM + suffix for suffix in MODEL_SUFFIXES),
+    *(f"{MODEL_STEM}/{name}" for name in (f"{MODEL_STEM}-*", "events.out.*")),
+    *(f"{LOGS}/{name}" for name in ("*.log", "timers.json", "training_status.json", COPIED_MAPS)),
 ]
-_MAY_CHANGE_ON_RESUMING = {"env", "device", "threads", "maps", "reader"} | {
-    f"training.{key}" for key in ("steps", "episodes", "checkpoint_seconds")
-}
+
+
+# Naming
 
 
 def run_path(results_dir: Path, run_id: str) -> Path:
@@ -58,140 +66,183 @@ def run_path(results_dir: Path, run_id: str) -> Path:
 
 
 @contextmanager
-def named_run(results_dir: Path, run_id: str | None, name: str, fresh: bool) -> Iterator[Path]:
-    """The folder for `run_id`, or else for `name`: if `fresh`, the first free one of `name`,
-    `name-2` and so on, reserved so that runs that start together get one each.
-    """
-    folder = run_path(results_dir, name if run_id is None else run_id)
-    if run_id is not None or not fresh:
-        yield folder
-        return
-    made = [path for path in (results_dir, *results_dir.parents) if not path.exists()]
-    results_dir.mkdir(parents=True, exist_ok=True)
-    for number in itertools.count(2):
-        with suppress(FileExistsError):
-            folder.mkdir()
-            break
-        folder = results_dir / f"{name}-{number}"
-    try:
-        yield folder
-    finally:
-        with suppress(OSError):  # it is empty only if the run was refused
-            for path in (folder, *made):
-                path.rmdir()
+def new_run(results_dir: Path, name: str) -> Iterator[Path]:
+    """Reserve the first free one of `name`, `name-2` and so on, so that each run gets its own."""
+    folder = run_path(results_dir, name)
+    with _made_unless_left_empty(results_dir):
+        for number in itertools.count(2):
+            with suppress(FileExistsError):
+                folder.mkdir()
+                break
+            folder = results_dir / f"{name}-{number}"
+        try:
+            yield folder
+        finally:
+            with suppress(OSError):  # it is empty only if the run was refused
+                folder.rmdir()
+
+
+def runs_named(results_dir: Path, name: str) -> list[Path]:
+    """The folders that `new_run` may have given to `name`, and that are in use."""
+    numbered = results_dir.glob(f"{glob.escape(name)}-*")
+    found = [path for path in numbered if path.name.removeprefix(f"{name}-").isdigit()]
+    return [path for path in (run_path(results_dir, name), *sorted(found)) if is_in_use(path)]
+
+
+def run_configured_by(config_file: Path) -> Path | None:
+    """The run whose own config this is. A user's file may have the same name, but no run by it."""
+    folder = config_file.parent
+    signs = (SUMMARY_FILE, CHECKPOINT_FILE, EPISODES_FILE, LOGS, _LOCK_FILE, f"{MODEL_STEM}.onnx")
+    if config_file.name != CONFIG_FILE or not any((folder / name).exists() for name in signs):
+        return None
+    return folder if folder.name.strip(".") else folder.resolve()
+
+
+# Locking and clearing
 
 
 def check_available(folder: Path, resume: bool, force: bool) -> None:
     """Refuse a run id that is in use, unless the user has said what to do with it."""
     if resume and force:
         raise SokobanError("Choose --resume or --force, not both.")
-    if resume and not folder.is_dir():
+    if resume and not (folder.is_dir() and (is_run(folder) or not is_in_use(folder))):
         raise SokobanError(f"There is no run at {folder} to resume. Check --run-id.")
-    if not (resume or force) and _is_in_use(folder):
+    if not (resume or force) and is_in_use(folder):
         raise SokobanError(
             f"The run id '{folder.name}' is in use at {folder}. Choose another --run-id, "
             "continue it with --resume, or replace it with --force."
         )
 
 
+def is_run(folder: Path) -> bool:
+    return (folder / CONFIG_FILE).is_file()
+
+
+def is_in_use(folder: Path) -> bool:
+    """Whether it holds more than is left by a run that never started."""
+    return any(
+        path.name not in (_LOCK_FILE, _REPLACES_FILE, LOGS)
+        and path.suffix != PARTIAL_SUFFIX
+        and not _is_a_log(path)
+        for path in (*folder.glob("*"), *folder.glob(f"{LOGS}/*"))
+    )
+
+
+def has_checkpoint(folder: Path) -> bool:
+    """Whether there is work to resume, ours or ML-Agents'."""
+    return any(any(folder.glob(pattern)) for pattern in _CHECKPOINTS)
+
+
 @contextmanager
-def claimed(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[None]:
     """Keep other trainers out of `folder`. The lock ends with the process, however that ends."""
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / _LOCK_FILE)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise SokobanError(
-            f"Another process is training {folder}. Choose another --run-id."
-        ) from None
-    try:
-        for name in (*_OWN_FILES, *_STOCK_FILES):  # left by a trainer that was killed while writing
-            for partial in folder.glob(f"{name}.*{PARTIAL_SUFFIX}"):
-                partial.unlink()
-        yield
-    finally:
-        lock.release()
+    from filelock import FileLock, Timeout  # the slim install lacks it, and only reads runs
+
+    with _made_unless_left_empty(folder):
+        lock = FileLock(folder / _LOCK_FILE)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise SokobanError(
+                f"Another process is training {folder}. Choose another --run-id."
+            ) from None
+        try:
+            for name in _RUN_FILES:  # left by a trainer that was killed while writing
+                for partial in folder.glob(f"{name}.*{PARTIAL_SUFFIX}"):
+                    partial.unlink()
+            yield
+        finally:
+            lock.release()
+            if not is_in_use(folder):
+                for name in (_LOCK_FILE, _REPLACES_FILE):
+                    (folder / name).unlink(missing_ok=True)
 
 
-def clear(folder: Path) -> None:
-    """Remove what an earlier run wrote in `folder`, and nothing else."""
-    _clear(folder, spared=lambda _path: False)
-
-
-def _clear(folder: Path, spared: Callable[[Path], bool]) -> None:
-    for pattern in (*_STOCK_FILES, *_OWN_FILES, _COPIED_MAPS):
+def clear(folder: Path, keep_logs: bool = False) -> None:
+    """Remove what a run wrote in `folder`, and nothing else."""
+    for pattern in _RUN_FILES:
         for path in folder.glob(pattern):
-            if not spared(path):
+            if not (keep_logs and _is_a_log(path)):
                 path.unlink()
     for name in (MODEL_STEM, LOGS):
-        with suppress(OSError):  # it is not there, or holds something of the user's
+        with suppress(OSError):  # it is not there, or holds something else
             (folder / name).rmdir()
-
-
-def _is_in_use(folder: Path) -> bool:
-    """Whether it holds more than the logs of a run that never started."""
-    entries = [*folder.glob("*"), *folder.glob(f"{LOGS}/*")]
-    return any(path.name not in (_LOCK_FILE, LOGS) and not _is_a_log(path) for path in entries)
 
 
 def _is_a_log(path: Path) -> bool:
     return path.parent.name == LOGS and path.suffix == ".log"
 
 
-def write_config(folder: Path, config: TrainConfig) -> None:
-    """Record the resolved config, which `sokoban train` accepts as it stands."""
-    maps = Path(config.maps or "")
-    if maps.match(_COPIED_MAPS) and maps.parent != folder.resolve():  # that run may be replaced
-        write_whole(folder / maps.name, maps.read_bytes())
-        config = config.model_copy(update={"maps": maps.name})
-    for name, text in _config_files(config).items():
-        write_whole(folder / name, text)
+@contextmanager
+def _made_unless_left_empty(folder: Path) -> Iterator[None]:
+    made = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            for path in made:
+                path.rmdir()
 
 
-def _config_files(config: TrainConfig) -> dict[str, str]:
-    """Levels that were given with no file get one, which the config finds beside it."""
-    values, files = config.model_dump(mode="json"), {}
-    if config.maps and is_board_text(config.maps):
-        values["maps"] = f"maps-{zlib.crc32(config.maps.encode()):08x}.txt"
-        files[values["maps"]] = config.maps
-    text = yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
-    if len(text.encode()) > MAX_CONFIG_BYTES:
-        raise SokobanError(
-            f"A config is at most {MAX_CONFIG_BYTES:,} bytes. Save the levels in this one with "
-            "`write_levels`, and name their file."
-        )
-    return files | {CONFIG_FILE: text}
+# Replacing. The run NAME stays whole while its replacement trains beside it, in NAME.new.
 
 
-def _as_it_began(folder: Path, config: TrainConfig) -> TrainConfig:
-    """`config`, reading its maps as the run in `folder` has so far."""
-    if not (folder / CONFIG_FILE).exists():
-        return config
-    return config.model_copy(update={"reader": read_yaml(folder / CONFIG_FILE).get("reader", 1)})
+@contextmanager
+def new_replacement(folder: Path) -> Iterator[Path]:
+    """A folder in which to train the run that will take this one's place."""
+    with new_run(folder.parent, f"{folder.name}.new") as replacement:
+        write_whole(replacement / _REPLACES_FILE, _stamp(folder))
+        yield replacement
 
 
-def check_resumable(folder: Path, config: TrainConfig) -> None:
-    """Refuse to resume where that would start afresh over saved work, or with other settings."""
-    path = folder / CONFIG_FILE
-    if not path.exists():
-        if any(not file.name.endswith((_LOCK_FILE, PARTIAL_SUFFIX)) for file in folder.iterdir()):
-            raise SokobanError(f"There is no run at {folder} to resume. Check --run-id.")
-        return  # it was killed before it wrote anything
-    before, now = by_dotted_key(read_yaml(path)), by_dotted_key(config.model_dump(mode="json"))
-    if "agent" not in before:
-        raise SokobanError(f"{folder} is not a run of this trainer, so it cannot be resumed here.")
-    if (folder / SUMMARY_FILE).exists() and not (folder / CHECKPOINT_FILE).exists():
-        raise SokobanError(
-            f"{folder} has no {CHECKPOINT_FILE} to carry on from. Train under another --run-id, "
-            "or replace the run with --force."
-        )
-    with suppress(SokobanError):  # a key that was added since had its default then
-        began = resolve_config(read_yaml(path) | {"maps": None, "agent": config.agent}, str(path))
-        before = by_dotted_key(began.model_dump(mode="json")) | before
-    check_unchanged(
-        {key: before[key] for key in before.keys() - _MAY_CHANGE_ON_RESUMING}, now, path
-    )
+def replaced_by(replacement: Path) -> Path | None:
+    """The run that this one is to replace. One that has changed since is not the same run."""
+    name, marker = re.fullmatch(r"(.+)\.new(-\d+)?", replacement.name), replacement / _REPLACES_FILE
+    if not (name and marker.is_file()):
+        return None
+    folder = replacement.with_name(name[1])
+    return folder if marker.read_text() in ("", _stamp(folder)) else None
+
+
+def replacements_of(folder: Path) -> list[Path]:
+    """The unfinished runs that are to replace this one, the latest last."""
+    found = [path for path in runs_named(folder.parent, f"{folder.name}.new") if replaced_by(path)]
+    return sorted(found, key=lambda path: (path / _REPLACES_FILE).stat().st_mtime_ns)
+
+
+def put_in_place(replacement: Path, folder: Path) -> None:
+    """Replace the run in `folder`, whose other files stay.
+
+    The new run is copied, so that it is whole in one place or the other at every moment.
+    """
+    superseded = {replacement, *replacements_of(folder)}
+    write_whole(replacement / _REPLACES_FILE, "")  # whatever `folder` holds from here on
+    clear(folder)
+    files = [path for path in replacement.rglob("[!.]*") if path.is_file()]
+    for path in sorted(files, key=lambda path: path.name == SUMMARY_FILE):  # the summary last
+        copy = folder / path.relative_to(replacement)
+        with path.open("rb") as source, replacing(copy) as destination:
+            shutil.copyfileobj(source, destination)
+    (replacement / _REPLACES_FILE).unlink()
+    for path in files:
+        path.unlink()
+    for other in superseded:
+        clear(other)
+        for name in (_LOCK_FILE, _REPLACES_FILE):
+            (other / name).unlink(missing_ok=True)
+        for inner, _, _ in os.walk(other, topdown=False):
+            with suppress(OSError):  # it holds something of the user's
+                Path(inner).rmdir()
+
+
+def _stamp(folder: Path) -> str:
+    files = [folder / CONFIG_FILE, folder / SUMMARY_FILE]
+    content = b"".join(path.read_bytes() for path in files if path.is_file())
+    return hashlib.sha256(content).hexdigest()
+
+
+# What it holds
 
 
 def write_checkpoint(folder: Path, state: dict[str, Any]) -> None:
@@ -205,7 +256,8 @@ def read_checkpoint(folder: Path) -> dict[str, Any] | None:
     path = folder / CHECKPOINT_FILE
     if not path.exists():
         return None
-    return check_format(inflated(load_plain(path)), "checkpoint", CHECKPOINT_VERSION, path)
+    stored = check_format(inflated(load_plain(path)), "checkpoint", CHECKPOINT_VERSION, path)
+    return migrate.checkpoint(stored)
 
 
 def write_summary(folder: Path, summary: Mapping[str, Any]) -> None:
@@ -214,14 +266,42 @@ def write_summary(folder: Path, summary: Mapping[str, Any]) -> None:
     write_whole(folder / SUMMARY_FILE, json.dumps(stored, indent=1) + "\n")
 
 
-def read_summary(folder: Path) -> dict[str, Any] | None:
+def read_summary(folder: Path, damaged_is_missing: bool = False) -> dict[str, Any] | None:
     """What `write_summary` recorded, if it has."""
     path = folder / SUMMARY_FILE
     if not path.exists():
         return None
     try:
-        return check_format(json.loads(path.read_bytes()), "run", RUN_VERSION, path)
+        stored = check_format(json.loads(path.read_bytes()), "run", RUN_VERSION, path)
     except ValueError:
+        if damaged_is_missing:
+            return None
         raise SokobanError(
             f"{path} is damaged. `sokoban train --resume` writes it again."
         ) from None
+    return {key: value for key, value in stored.items() if key not in ("format", "version")}
+
+
+def maps_of(folder: Path) -> list[str]:
+    """The level files that one of our own runs trained on; none if it generated its levels."""
+    config = read_yaml(folder / CONFIG_FILE)
+    if maps := config.get("maps"):
+        return [str(folder / maps) if os.path.isfile(folder / maps) else maps]  # noqa: PTH113
+    generated = migrate.summary(read_summary(folder) or {}, config)["generated"]
+    return [] if generated else [DEFAULT_MAPS]
+
+
+# Below: only until PPO has its Trainer.
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    yield
+
+
+def _clear(folder: Path, spared: object) -> None:
+    clear(folder, keep_logs=True)
+
+
+_is_in_use = is_in_use

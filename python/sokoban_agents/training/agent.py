@@ -26,6 +26,8 @@ class Setup:
     """The run's budget, if it has one, for whatever anneals."""
     device: str = "cpu"
     threads: int = 1
+    symmetric: bool = True
+    """Whether a board that is turned or mirrored is known to play alike."""
 
 
 class Transition(NamedTuple):
@@ -52,6 +54,9 @@ class Agent(ABC, Generic[H]):
     reads_rewards: ClassVar[bool] = True
     """Whether a flaw in the reward could mislead it."""
 
+    uses_torch: ClassVar[bool] = True
+    """Whether it reads the config's `device` and `threads`."""
+
     def __init__(self, setup: Setup, hyperparameters: H) -> None:
         self.setup = setup
         self.hyperparameters = hyperparameters
@@ -71,7 +76,7 @@ class Agent(ABC, Generic[H]):
         """What has been learned so far."""
 
     def interrupt(self) -> None:
-        """Hear that every board was reset, so the episodes under way will never end."""
+        """Called when every board is reset, so that the episodes under way will never end."""
 
     def state(self) -> dict[str, Any]:
         """Plain values, arrays and tensors from which `restore` can carry on."""

@@ -5,43 +5,69 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    SerializationInfo,
+    ValidationInfo,
+    model_validator,
+)
 
 from sokoban_agents.config import Section, overridden, read_yaml, validated
+from sokoban_agents.envs.game import Game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import BUNDLE, find_maps
 from sokoban_agents.game.settings import GameSettings
-from sokoban_agents.generator.generate import generate_levels
-from sokoban_agents.levels import Level, read_levels
-from sokoban_agents.levels.reading import read_as_version_1
+from sokoban_agents.game.sizes import Sizes, read_range, read_sizes
+from sokoban_agents.levels import Level
 from sokoban_agents.levels.sources import is_board_text
-from sokoban_agents.training.registry import find_learner
+from sokoban_agents.runs import migrate
+from sokoban_agents.training.registry import Learner, find_learner
 
-DEFAULT_MAPS = "5x5/train"
+
+def spelled(sizes: Sizes) -> str:
+    """As a config gives them: `7`, `5-10` or `7x9`."""
+    return "x".join("-".join(map(str, dict.fromkeys(ends))) for ends in sizes if ends)
 
 
-def _read_range(given: Any) -> Any:
-    if isinstance(given, str) and "-" in given:
-        return given.split("-")
-    return (given, given) if isinstance(given, int | str) else given
+def largest(sizes: Sizes) -> tuple[int, int]:
+    """The most rows, and the most columns."""
+    return sizes.rows[1], (sizes.columns or sizes.rows)[1]
+
+
+def _read(given: Any, info: ValidationInfo) -> Any:
+    try:
+        return read_sizes(given, "it") if info.field_name == "size" else read_range(given, "it")
+    except SokobanError as error:
+        raise ValueError(str(error).rstrip(".")) from None
+
+
+def _write_sizes(sizes: Sizes, info: SerializationInfo) -> Any:
+    # A study's folders are named by a digest in which a square's sizes are a pair.
+    return spelled(sizes) if info.mode == "json" or sizes.columns else sizes.rows
 
 
 Count = Annotated[int, Field(ge=1)]
-Range = Annotated[tuple[Count, Count], BeforeValidator(_read_range)]
+Range = Annotated[tuple[Count, Count], BeforeValidator(_read)]
+Size = Annotated[Sizes, PlainValidator(_read), PlainSerializer(_write_sizes)]
 
 
 class Stage(Section):
     """A kind of generated level. Each key is a number, or a range such as `5-10`."""
 
-    size: Range
+    size: Size
     boxes: Range = (1, 1)
     moves: Range = (1, 200)
 
-    def generate(self, count: int, seed: int, excluded_rooms: Collection[bytes]) -> list[Level]:
+    def generate(
+        self, game: Game, count: int, seed: int, excluded_rooms: Collection[bytes]
+    ) -> list[Level]:
         """Levels of this kind, which may repeat."""
-        return generate_levels(
+        return game.generate(
             count,
-            size=range(self.size[0], self.size[1] + 1),
+            size=spelled(self.size),
             boxes=self.boxes,
             min_moves=self.moves[0],
             max_moves=self.moves[1],
@@ -112,12 +138,6 @@ class TrainConfig(Section):
     reader: Literal[1, 2] = 2
     """1 keeps the level numbers of a run that began when a folder's 10 came before its 2."""
 
-    def _levels(self, otherwise: str | None = None) -> list[Level]:
-        maps = self.maps or otherwise
-        if maps and self.reader == 1 and not is_board_text(maps):
-            return read_as_version_1(maps)
-        return read_levels(maps) if maps else []
-
 
 def load_config(path: Path, changes: Mapping[str, Any] | None = None) -> TrainConfig:
     """The config in a file, after `changes` by dotted key."""
@@ -125,27 +145,51 @@ def load_config(path: Path, changes: Mapping[str, Any] | None = None) -> TrainCo
 
 
 def read_config_values(path: Path) -> dict[str, Any]:
-    """A config's values, not yet checked. Its `maps` may lie beside it."""
-    values = read_yaml(path)
-    maps = values.get("maps")
-    if maps and isinstance(maps, str) and not os.path.lexists(maps):
-        beside = path.parent / maps
-        values["maps"] = str(beside) if os.path.lexists(beside) else maps
+    """A config's values, not yet checked. Its `maps`, and its agent's file, may lie beside it."""
+
+    def found(name: str) -> str:
+        beside = path.parent / name
+        return str(beside) if not os.path.lexists(name) and os.path.lexists(beside) else name
+
+    values = migrate.config(read_yaml(path))
+    if values.get("maps") and isinstance(values["maps"], str):
+        values["maps"] = found(values["maps"])
+    file, _, name = str(values.get("agent")).rpartition(":")
+    if file.endswith(".py"):
+        values["agent"] = f"{found(file)}:{name}"
     return values
+
+
+def learner_in(values: Mapping[str, Any], source: str) -> Learner:
+    """The one that a config's `agent` names."""
+    agent = values.get("agent")
+    if agent is None and "agents" in values:
+        raise SokobanError(f"{source} is a study, not one agent's config. Use `sokoban study`.")
+    if agent is None:
+        validated(TrainConfig, values, source)  # which says if the key is misspelt or missing
+    learner = find_learner(str(agent))
+    if not hasattr(learner, "Hyperparameters"):
+        raise SokobanError(f"{agent} takes a config of ML-Agents'. See `sokoban train {agent}`.")
+    return learner
+
+
+def hyperparameters_of(agent: str) -> type[Section]:
+    section: type[Section] = getattr(find_learner(agent), "Hyperparameters", Section)
+    return section
 
 
 def resolve_config(values: Mapping[str, Any], source: str) -> TrainConfig:
     """Check `values`, and fill in every default."""
     given = {key: value for key, value in values.items() if value is not None}  # `game:` alone
-    if "agents" in given and "agent" not in given:
-        raise SokobanError(f"{source} is a study, not one agent's config. Use `sokoban study`.")
-    if strays := given.keys() - TrainConfig.model_fields.keys():
-        _refuse_stray_hyperparameters(given.get("agent"), strays, source)
+    learner_in(given, source)
+    section = hyperparameters_of(str(given["agent"]))
+    for key in sorted(given.keys() - TrainConfig.model_fields.keys()):
+        if key.removeprefix("hyperparameters.") in section.model_fields:
+            raise SokobanError(f"{source}: unknown key '{key}'. It goes under 'hyperparameters'.")
     config = validated(TrainConfig, given, source)
-    section = find_learner(config.agent).Hyperparameters
     # Nested defaults are the agent's own: DQN's network is not REINFORCE's.
     defaults = {
-        name: field.default.model_dump()
+        name: field.default.model_dump(mode="json")
         for name, field in section.model_fields.items()
         if isinstance(field.default, Section)
     }
@@ -155,13 +199,6 @@ def resolve_config(values: Mapping[str, Any], source: str) -> TrainConfig:
     return config.model_copy(
         update={"hyperparameters": checked.model_dump(mode="json"), "maps": maps}
     )
-
-
-def _refuse_stray_hyperparameters(agent: Any, keys: set[str], source: str) -> None:
-    known = find_learner(agent).Hyperparameters.model_fields if isinstance(agent, str) else {}
-    for key in sorted(keys):
-        if key.removeprefix("hyperparameters.") in known:
-            raise SokobanError(f"{source}: unknown key '{key}'. It goes under 'hyperparameters'.")
 
 
 def _lasting_name(maps: str) -> str:

@@ -1,16 +1,5 @@
-"""A run that was stopped, and saved first."""
+"""Only until its importers have moved."""
 
-from pathlib import Path
+from sokoban_agents.training.train import Interrupted
 
-from sokoban_agents.runs import CONFIG_FILE
-from sokoban_agents.text import command_line
-
-
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C or SIGTERM stopped a run. The message says how to carry on."""
-
-    def __init__(self, folder: Path, number: int, steps: int | None = None) -> None:
-        when = "" if steps is None else f" at step {steps:,}"
-        resuming = command_line("train", folder / CONFIG_FILE, "--resume")
-        super().__init__(f"Interrupted{when}, and saved. To carry on:\n{resuming}")
-        self.exit_status = 128 + number
+__all__ = ["Interrupted"]

@@ -10,15 +10,11 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from sokoban_agents.game.settings import REWARD_TERMS
-from sokoban_agents.serialize import FIRST_TERMS
-
-EPISODES_FILE = "episodes.csv"
-EVENTS_FILE = "events.out.tfevents.0.sokoban"
+from sokoban_agents.runs import EPISODES_FILE, EVENTS_FILE
 
 _SUMMARY_STEPS = 5_000
 _TOTALS = ["Environment/Cumulative Reward", "Environment/Episode Length", "Sokoban/Solve Rate"]
 _TAGS = [*_TOTALS, *(f"Reward/{term}" for term in REWARD_TERMS)]
-_TAGS_OF_VERSION_1 = [*_TOTALS, *(f"Reward/{term}" for term in FIRST_TERMS)]
 
 
 class Episode(NamedTuple):
@@ -47,9 +43,7 @@ class RunLog:
     def __init__(self, folder: Path, every: int, state: dict[str, Any] | None = None) -> None:
         state = state or {"sizes": (0, 0), "sums": {}, "count": 0, "due": 0}
         self._every = every
-        sums = state["sums"]
-        sums = sums if isinstance(sums, dict) else dict(zip(_TAGS_OF_VERSION_1, sums, strict=True))
-        self._sums: list[float] = [sums.get(tag, 0.0) for tag in _TAGS]
+        self._sums: list[float] = [state["sums"].get(tag, 0.0) for tag in _TAGS]
         self._count: int = state["count"]
         self._due: int = state["due"]
         self._episodes = _rewound(folder / EPISODES_FILE, state["sizes"][0])

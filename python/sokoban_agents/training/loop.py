@@ -4,77 +4,153 @@ import logging
 import math
 import time
 from dataclasses import asdict
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from sokoban_agents.arrays import Bools, Bytes
-from sokoban_agents.envs.game import choose_env
 from sokoban_agents.envs.mirror import Mirror
 from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.errors import PlayerError, SokobanError
-from sokoban_agents.game.measures import accuracy, default_reward, is_win, unsolved_levels
-from sokoban_agents.game.settings import GameSettings
+from sokoban_agents.game.measures import accuracy, default_reward, is_win
+from sokoban_agents.game.settings import View
 from sokoban_agents.models.policy import Policy
 from sokoban_agents.rewards.survey import warn_of_flawed_reward
-from sokoban_agents.training.agent import Setup, Transition
-from sokoban_agents.training.budgets import check_schedule
-from sokoban_agents.training.config import DEFAULT_MAPS, TrainConfig
-from sokoban_agents.training.log import Episode, RunLog
-from sokoban_agents.training.plateau import PlateauWatch
-from sokoban_agents.training.registry import agent_class
-from sokoban_agents.training.schedules import Mastery, Schedule
-from sokoban_agents.training.trainer import Trainer
+from sokoban_agents.training.agent import Agent, Setup, Transition
+from sokoban_agents.training.checkpointed import CheckpointedTrainer
+from sokoban_agents.training.config import TrainConfig, largest
+from sokoban_agents.training.log import Episode
+from sokoban_agents.training.registry import find_learner
+from sokoban_agents.training.schedules import CurriculumSchedule, Mastery, PlateauWatch, Schedule
+from sokoban_agents.training.user_code import GlobalGenerators, code_digest
 from sokoban_agents.unity.players import EDITOR
 
 MAX_RESTARTS = 3
+SECONDS_AT_A_TIME = 0.1
 
-_SECONDS_AT_A_TIME = 0.1
+_KEYS_OF_A_SCHEDULE = {
+    "training.wins_in_a_row": "mastery",
+    "training.steps_per_level": "mastery",
+    "training.curriculum": "curriculum",
+}
 _logger = logging.getLogger(__name__)
 
 
-class AgentTrainer(Trainer):
-    """A `Trainer` on the mirror or a player."""
+class AgentTrainer(CheckpointedTrainer):
+    """Trains an `Agent` on the mirror or a player."""
+
+    plays_with: ClassVar[type[Agent[Any]] | None] = None
+    """A subclass's agent. Otherwise it is the one that the config names."""
+    reads = ("game", "training", "device", "threads")
 
     stop_reason: str | None = None
     _observations: Bytes
     _masks: Bools
 
-    def __init__(self, config: TrainConfig) -> None:
-        self.config = config
-        self.schedule, settings = _schedule_for(config)
-        view = settings.view_for(self.schedule.levels)
-        self.settings = settings.model_copy(update=view.as_settings())
-        training, kind = config.training, agent_class(config.agent)
-        setup = Setup(
-            config.agent,
-            view,
-            training.boards,
-            config.seed,
-            training.steps,
-            config.device,
-            config.threads,
+    @property
+    def agent_class(self) -> type[Agent[Any]]:
+        found = self.plays_with or find_learner(self.agent)
+        assert issubclass(found, Agent)
+        return found
+
+    @property
+    def code(self) -> str | None:
+        return code_digest(self.agent_class)
+
+    @property
+    def resumable(self) -> bool:
+        return self.agent_class.state is not Agent.state
+
+    def idle_keys(self, config: TrainConfig) -> set[str]:
+        schedule = config.training.schedule
+        return {key for key, reader in _KEYS_OF_A_SCHEDULE.items() if reader != schedule}
+
+    def _reads(self, key: str) -> bool:
+        if key == "threads" or (key == "device" and self.config.device != "cpu"):
+            return self.agent_class.uses_torch
+        return super()._reads(key)
+
+    def check(self) -> Policy:
+        training = self.config.training
+        if training.schedule != "mastery" and not (training.steps or training.episodes):
+            raise SokobanError("Say when to stop: set training.steps or training.episodes.")
+        if training.schedule == "curriculum" and self.config.maps:
+            raise SokobanError(
+                "A curriculum generates its own levels. Leave out the maps, or to train on them, "
+                "add --set training.schedule=random."
+            )
+        policy = self._new_agent(self._view()).policy()
+        if not isinstance(policy, Policy):
+            raise SokobanError(
+                f"{self.agent_class.__name__}.policy returned a {type(policy).__name__}. Return a "
+                "TablePolicy or a NetworkPolicy."
+            )
+        return policy
+
+    def _view(self) -> View:
+        settings, curriculum = self.config.game, self.config.training.curriculum
+        if self.maps or not curriculum:
+            return self.game.view_for(settings, self.levels)
+        rows, columns = map(
+            max, zip(*(largest(one.size) for one in curriculum.stages), strict=True)
         )
-        self.env = self._open_env()
-        try:
-            self.agent = kind(setup, kind.Hyperparameters.model_validate(config.hyperparameters))
-            self._reset(config.seed)
-        except BaseException:
-            self.env.close()
-            raise
-        if kind.reads_rewards:
+        if settings.view == "window":
+            height, width = settings.size or (7, 7)
+        elif settings.size:
+            height, width = settings.size
+            if height < rows or width < columns:
+                raise SokobanError(
+                    f"The curriculum reaches {rows}x{columns}: raise game.size to that."
+                )
+        else:
+            height, width = [max(rows, columns)] * 2 if settings.symmetry else (rows, columns)
+        shape = {"height": height, "width": width, "planes": self.game.planes}
+        return View(kind=settings.view, stay=settings.stay, **shape)
+
+    def _new_agent(self, view: View) -> Agent[Any]:
+        config = self.config
+        setup = Setup(
+            name=self.agent,
+            view=view,
+            boards=config.training.boards,
+            seed=self.seed,
+            steps=self.budget,
+            device=config.device,
+            threads=config.threads,
+            symmetric=self.game.is_symmetric,
+        )
+        return self.agent_class(setup, self.hyperparameters)
+
+    def _new_schedule(self) -> Schedule:
+        training = self.config.training
+        if training.schedule == "curriculum" and training.curriculum:
+            return CurriculumSchedule(self.game, training.curriculum, self.seed)
+        if training.schedule == "mastery":
+            return Mastery(self.game, self.levels, training)
+        return Schedule(self.game, self.levels)
+
+    def open(self) -> None:
+        self._generators = GlobalGenerators() if ":" in self.agent else None
+        if self._generators:
+            self._generators.seed(self.seed)
+        self.schedule, self.view = self._new_schedule(), self._view()
+        self.settings = self.settings.model_copy(update=self.view.as_settings())
+        self.boards = self._open_boards()
+        self.learner = self._new_agent(self.view)
+        self._reset(self.seed)
+        if self.learner.reads_rewards and self.game.is_classic:  # the checker knows no other
             warn_of_flawed_reward(self.schedule.levels, self.settings)
-        self.steps = self.episodes = self._restarts = 0
+        self._restarts = self._earlier_restarts = 0
         self._loss: float | None = None
         self._diverged = False
         self._solve_rate = 0.0
         self._plateau = PlateauWatch()
 
-    def advance(self, log: RunLog) -> None:
-        pause = time.monotonic() + _SECONDS_AT_A_TIME
+    def work(self) -> None:
+        pause = time.monotonic() + SECONDS_AT_A_TIME
         try:
             while not self.stop_reason and time.monotonic() < pause:
-                self._play_one_step(log)
+                self._play_one_step()
         except PlayerError as error:
             self._restart_player(error)
         if not (self._diverged or math.isfinite(self._loss or 0)):
@@ -84,12 +160,17 @@ class AgentTrainer(Trainer):
                 self._loss,
             )
 
-    def _play_one_step(self, log: RunLog) -> None:
+    def _play_one_step(self) -> None:
         seen, masks = self._observations, self._masks
-        actions = self.agent.act(seen, masks)
-        self._observations, rewards, terminated, truncated, info = self.env.step(actions)
+        actions = self.learner.act(seen, masks)
+        try:
+            self._observations, rewards, terminated, truncated, info = self.boards.step(actions)
+        except PlayerError:
+            raise
+        except (SokobanError, TypeError, ValueError) as error:
+            raise self._bad_answer("act", actions, str(error)) from None
         self._masks = info["action_mask"]
-        self.steps += len(actions)
+        self.steps += len(masks)
 
         after, after_masks = self._observations, self._masks
         ended = info.get("_final_obs")
@@ -97,19 +178,28 @@ class AgentTrainer(Trainer):
             after = np.where(ended[:, None, None, None], info["final_obs"], after)
             after_masks = after_masks | ended[:, None]
         outcome = (terminated, truncated, info["solved"])
-        loss = self.agent.learn(
+        loss = self.learner.learn(
             Transition(seen, masks, actions, rewards, after, after_masks, *outcome)
         )
-        self._loss = self._loss if loss is None else float(loss)
+        try:
+            self._loss = self._loss if loss is None else float(loss)
+        except (TypeError, ValueError, RuntimeError):
+            raise self._bad_answer(
+                "learn", loss, "Return the loss as one number, or None."
+            ) from None
 
         if ended is not None:
-            self._record_episodes(info, log)
+            self._record_episodes(info)
             if self.schedule.move_on():
                 self._reset(None)
-        if ended is not None or self.config.training.steps:
+        if ended is not None or self.budget:
             self.stop_reason = self._why_stop()
 
-    def _record_episodes(self, info: dict[str, Any], log: RunLog) -> None:
+    def _bad_answer(self, method: str, answer: object, advice: str) -> SokobanError:
+        shown = " ".join(repr(answer).split())
+        return SokobanError(f"{self.agent_class.__name__}.{method} returned {shown:.60}. {advice}")
+
+    def _record_episodes(self, info: dict[str, Any]) -> None:
         training, ended = self.config.training, info["_final_info"]
         names = ("level", "steps", "pushes", "blocked", "solved")
         facts = zip(*(info["final_info"][name][ended].tolist() for name in names), strict=True)
@@ -136,7 +226,7 @@ class AgentTrainer(Trainer):
                 total_steps=self.steps,
                 terms=terms,
             )
-            log.episode(episode)
+            self.log.episode(episode)
             self.schedule.record(episode)
             self._solve_rate += (solved - self._solve_rate) / min(self.episodes, 500)
             if training.plateau:
@@ -152,30 +242,31 @@ class AgentTrainer(Trainer):
             return f"plateau: no gain in {training.plateau.patience:,} episodes a board"
         return "went through every level" if self.schedule.finished else None
 
-    def _open_env(self) -> SokobanVectorEnv:
-        env, boards = choose_env(self.config.env), self.config.training.boards
-        settings = self.settings.model_dump()
-        return SokobanVectorEnv(boards, self.schedule.levels, env, **settings)
+    def _open_boards(self) -> SokobanVectorEnv:
+        count, settings = self.config.training.boards, self.settings.model_dump()
+        return SokobanVectorEnv(count, self.schedule.levels, self.game, **settings)
 
     def _reset(self, seed: int | None) -> None:
-        self._observations, info = self.env.reset(seed=seed, options=self.schedule.reset_options())
+        self._observations, info = self.boards.reset(
+            seed=seed, options=self.schedule.reset_options()
+        )
         self._masks = info["action_mask"]
-        self.agent.interrupt()
+        self.learner.interrupt()
 
     def _reset_midway(self) -> None:
         """Begin new episodes without repeating the levels that the run began with."""
         self._reset(self.steps << 32 | self.config.seed)
 
     def _restart_player(self, error: PlayerError) -> None:
-        if self.config.env == EDITOR:  # someone pressed Stop
+        if self.env == EDITOR:  # someone pressed Stop
             raise error
         if self._restarts == MAX_RESTARTS:
             raise PlayerError(f"Gave up after {MAX_RESTARTS} restarts. {error}") from error
         self._restarts += 1
         _logger.warning("%s\nRestarting it (%d of %d).", error, self._restarts, MAX_RESTARTS)
-        self.env.close()
+        self.boards.close()
         try:
-            self.env = self._open_env()
+            self.boards = self._open_boards()
             self._reset_midway()
         except PlayerError as again:
             self._restart_player(again)
@@ -188,22 +279,23 @@ class AgentTrainer(Trainer):
         return share, ", ".join(filter(None, [words, f"solving {self._solve_rate:.0%}"]))
 
     def policy(self) -> Policy:
-        return self.agent.policy()
+        return self.learner.policy()
 
     def rooms(self) -> set[str]:
         return self.schedule.rooms()
 
     def results(self) -> dict[str, Any]:
-        return self.schedule.results() | {"restarts": self._restarts}
+        return self.schedule.results() | {"restarts": self._earlier_restarts + self._restarts}
 
     def state(self) -> dict[str, Any]:
-        backend = self.env.backend
+        backend = self.boards.backend
         return {
             "counts": (self.steps, self.episodes, self._loss, self._solve_rate),
-            "agent": self.agent.state(),
-            "rng": self.agent.rng.bit_generator.state,
+            "agent": self.learner.state(),
+            "rng": self.learner.rng.bit_generator.state,
             "schedule": self.schedule.state(),
             "plateau": asdict(self._plateau),
+            "restarts": self._earlier_restarts + self._restarts,
             "seen": (self._observations, self._masks),
             "boards": backend.state() if isinstance(backend, Mirror) else None,
         }
@@ -212,32 +304,29 @@ class AgentTrainer(Trainer):
         self.steps, self.episodes, self._loss, self._solve_rate = state["counts"]
         self.schedule.restore(state["schedule"])
         self._plateau = PlateauWatch(**state["plateau"])
+        self._earlier_restarts = state.get("restarts", 0)
         self._reset_midway()
-        self.agent.restore(state["agent"])
-        self.agent.rng.bit_generator.state = state["rng"]
-        if state["boards"] and isinstance(self.env.backend, Mirror):
-            self.env.backend.restore(state["boards"])
+        self.learner.restore(state["agent"])
+        self.learner.rng.bit_generator.state = state["rng"]
+        if state["boards"] and isinstance(self.boards.backend, Mirror):
+            self.boards.backend.restore(state["boards"])
             self._observations, self._masks = state["seen"]
         else:  # a player cannot be put back in the middle of its episodes
-            self.agent.interrupt()
+            self.learner.interrupt()
         self.stop_reason = self._why_stop()
 
+    def checkpoint(self) -> dict[str, Any]:
+        generators = {"generators": self._generators.state()} if self._generators else {}
+        return super().checkpoint() | generators
+
+    def restore_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().restore_checkpoint(checkpoint)
+        if self._generators and "generators" in checkpoint:
+            self._generators.restore(checkpoint["generators"])
+
     def close(self) -> None:
-        self.env.close()
-
-
-def _schedule_for(config: TrainConfig) -> tuple[Schedule, GameSettings]:
-    training, game = config.training, config.game
-    check_schedule(config)
-    if training.schedule == "curriculum" and training.curriculum:
-        from sokoban_agents.training.curriculum import Endless
-
-        endless = Endless(training.curriculum, config.seed)
-        side = endless.largest_size
-        if game.view == "board" and game.size is None:
-            game = game.model_copy(update={"size": (side, side)})
-        if game.view == "board" and game.size and min(game.size) < side:
-            raise SokobanError(f"The curriculum reaches {side}x{side}: raise game.size to that.")
-        return endless, game
-    levels = unsolved_levels(config._levels(DEFAULT_MAPS))
-    return Mastery(levels, training) if training.schedule == "mastery" else Schedule(levels), game
+        try:
+            super().close()
+        finally:
+            if hasattr(self, "boards"):
+                self.boards.close()

@@ -1,54 +1,163 @@
-"""What `train` drives: the shared loop round an `Agent`, or a learner's own."""
+"""`Trainer`: what `train` and a study ask of every learner."""
 
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
 
-from sokoban_agents.config import Section
+from sokoban_agents.envs.game import Game, open_game
+from sokoban_agents.errors import SokobanError
+from sokoban_agents.game.settings import GameSettings
+from sokoban_agents.levels import Level
 from sokoban_agents.models.policy import Policy
-from sokoban_agents.training.agent import Agent
 
-if TYPE_CHECKING:  # it loads TensorBoard, which reading a config does not need
-    from sokoban_agents.training.log import RunLog
+LEVELS_CHANGED = "The levels have changed since this run began. Put them back, or start a new run."
 
 
-class Trainer(Protocol):
-    """Made from a `TrainConfig`, and refuses a bad one before any file is written."""
+class Config(NamedTuple):
+    """A config as it was read, not yet checked."""
 
-    Hyperparameters: ClassVar[type[Section]] = Section
-    """The keys of the config's `hyperparameters` section."""
+    name: str
+    path: Path | None
+    values: dict[str, Any]
 
-    plays_with: ClassVar[type[Agent[Any]] | None] = None
-    """The agent that a learner's own course plays the game with, if it plays at all."""
 
-    _plays_itself: ClassVar[bool] = False
-    """Whether it plays the game with no `Agent`."""
+class Trainer(ABC):
+    """One learner with one config. It trains once, and until `start` it can be pickled.
 
-    steps: int
-    episodes: int
+    `train` calls `check`, `start`, `advance` until there is a `stop_reason`, `save` and `close`.
+    It names and locks the folder, hears Ctrl-C and writes the summary, so a trainer need not.
+    """
+
+    plays: ClassVar[bool] = True
+    """Whether it plays the game, and so needs the mirror or a player."""
+    generates_levels: ClassVar[bool] = False
+    """Whether it makes its own levels when it is given no maps."""
+    classic_only: ClassVar[bool] = False
+    """Whether it holds knowledge of the classic rules, and so refuses a custom game."""
+    taught_by_solver: ClassVar[bool] = False
+    """Whether it learns from a solver's answers."""
+    model_plays: ClassVar[bool] = True
+    """Whether its model can play alone."""
+
+    # These are set by `__init__`.
+    agent: str
+    seed: int
+    env: str | None
+    settings: GameSettings
+    maps: list[str]
+    """The level files that it trains on; none if it generates its levels."""
+    budget: int | None
+    """In steps."""
+
+    steps: int = 0
+    episodes: int | None = None
+
+    @abstractmethod
+    def __init__(self, config: Config, changes: dict[str, Any]) -> None:
+        """Check the config's keys and values under the nested `changes`. This opens nothing."""
+
+    @cached_property
+    def game(self) -> Game:
+        return open_game(self.env)
 
     @property
+    def code(self) -> str | None:
+        """A digest of the user's own code that learns here; None if it is all ours."""
+        return None
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files, besides its maps, whose content decides what it learns."""
+        return []
+
+    @property
+    def resumable(self) -> bool:
+        """If not, its checkpoints lack what it has learned, so resuming trains it again."""
+        return True
+
+    @abstractmethod
+    def unused_keys(self) -> list[str]:
+        """The dotted keys that it was given and would pass over."""
+
+    @abstractmethod
+    def identity(
+        self, read: Callable[[str], list[Level]], folder: Path | None = None
+    ) -> dict[str, Any]:
+        """What decides what it learns, besides the seed and the levels. Studies store its digest.
+
+        With the `folder` of a run that means the same, it is in the form that the run recorded.
+        """
+
+    @abstractmethod
+    def check(self) -> Policy | None:
+        """Refuse all that can be refused without training.
+
+        Returns an untrained policy of the model's shape, or None if levels of any size will fit.
+        """
+
+    @abstractmethod
+    def check_resumable(self, folder: Path) -> None:
+        """Refuse to carry on the run in `folder` as anything but what it began as."""
+
+    @abstractmethod
+    def start(self, folder: Path, resume: bool) -> None:
+        """Open what it needs, and record its config. A refusal leaves `folder` as it was."""
+
+    @property
+    @abstractmethod
     def stop_reason(self) -> str | None:
         """Why it has finished, in words; None while there is more to do."""
 
-    def advance(self, log: "RunLog") -> None:
+    @abstractmethod
+    def advance(self) -> None:
         """Work for a moment. Where it pauses never changes what is learned."""
 
+    @abstractmethod
     def progress(self) -> tuple[float, str]:
         """The share done, and a few words on how it is going."""
 
+    @abstractmethod
     def policy(self) -> Policy:
         """What has been learned so far."""
 
-    def rooms(self) -> set[str]:
-        """The `rooms.room_ids` of everything trained on."""
+    @abstractmethod
+    def save(self) -> dict[str, Any]:
+        """Stop, write the checkpoint and the model, and return more keys for the summary."""
 
-    def results(self) -> dict[str, Any]:
-        """Anything more for `run.json`."""
+    def moved(self, folder: Path) -> None:  # noqa: B027
+        """Mend any absolute paths in the saved run, which now lies in `folder`."""
 
-    def state(self) -> dict[str, Any]:
-        """Plain values, arrays and tensors from which `restore` carries on exactly."""
+    def close(self) -> None:  # noqa: B027
+        """Release whatever is held. It is called even if `start` failed."""
 
-    def restore(self, state: dict[str, Any]) -> None:
-        """Carry on from a checkpoint, perhaps with a larger budget than it had."""
 
-    def close(self) -> None:
-        """Release whatever is held."""
+def check_budget(budget: int | None, done: int | None, unit: str = "steps") -> None:
+    """Refuse to resume with a new budget that the run has passed already."""
+    if budget is not None and done is not None and budget < done:
+        raise SokobanError(
+            f"This run has done {done:,} {unit} already, so it cannot be resumed with a budget of "
+            f"{budget:,}. Give a larger budget, or start a new run."
+        )
+
+
+def check_unchanged(before: Mapping[str, Any], now: Mapping[str, Any], own_config: Path) -> None:
+    """Refuse to resume with other values for the dotted keys of `before`."""
+    for key in sorted(before):
+        if before[key] != now.get(key):
+            raise SokobanError(
+                f"This run began with {key} = {before[key]}, not {now.get(key)}. To carry on as "
+                f"it was, give its own config: {own_config}"
+            )
+
+
+def by_dotted_key(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested values as flat ones. Sections in a list are numbered."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        if isinstance(value, list) and value and isinstance(value[0], Mapping):
+            flat[f"the length of {prefix}{key}"], value = len(value), dict(enumerate(value))
+        is_section = isinstance(value, Mapping)
+        flat |= by_dotted_key(value, f"{prefix}{key}.") if is_section else {f"{prefix}{key}": value}
+    return flat

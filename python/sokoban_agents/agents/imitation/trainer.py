@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from sokoban_agents.agents.imitation.cache import packed, unpacked
-from sokoban_agents.agents.imitation.learner import ImitationLearner
-from sokoban_agents.agents.imitation.lessons import Generated, Lessons
-from sokoban_agents.agents.imitation.play import attempt, corrections
+from sokoban_agents.agents.imitation.labels import Generated, LabelledLevels, packed, unpacked
+from sokoban_agents.agents.imitation.learner import ImitationLearner, attempt, corrections
 from sokoban_agents.arrays import Bytes, Ints
 from sokoban_agents.config import Section
 from sokoban_agents.errors import SokobanError
@@ -24,11 +22,8 @@ from sokoban_agents.networks.push_batches import Batch, empty_batch, place
 from sokoban_agents.networks.push_network import PushNetwork
 from sokoban_agents.networks.push_optimizer import rate_share
 from sokoban_agents.solver.labels import Labels
-from sokoban_agents.training.budgets import budget_in_steps
-from sokoban_agents.training.config import TrainConfig
-from sokoban_agents.training.log import RunLog
-from sokoban_agents.training.resuming import LEVELS_CHANGED
-from sokoban_agents.training.trainer import Trainer
+from sokoban_agents.training.checkpointed import CheckpointedTrainer
+from sokoban_agents.training.trainer import LEVELS_CHANGED
 
 _LEVELS_PLAYED = 64
 _LOST_GAMES_KEPT = 256
@@ -48,18 +43,29 @@ class ImitationSettings(Section):
     generated: Generated = Generated()
 
 
-class ImitationTrainer(Trainer):
+class ImitationTrainer(CheckpointedTrainer):
     """A step is one labelled position learned from, and an episode one level played."""
 
     Hyperparameters = ImitationSettings
+    plays = False
+    generates_levels = classic_only = taught_by_solver = True
+    reads = ("game.size", "device", "threads")
+    step_unit = "labelled positions"
+    budget: int
 
-    def __init__(self, config: TrainConfig) -> None:
-        self._settings = settings = ImitationSettings.model_validate(config.hyperparameters)
-        self._budget, self._seed = _checked_budget(config), config.seed
-        self._maps = config._levels()
+    def check(self) -> None:
+        super().check()
+        if self.settings.view != "board" or self.settings.stay:
+            raise SokobanError(
+                "Imitation sees the whole board and never stays. Remove those game keys."
+            )
+
+    def open(self) -> None:
+        config, settings = self.config, self.hyperparameters
+        self._settings: ImitationSettings = settings
         self._view = self._view_for(config.game)
-        self._planned_steps = self._budget
-        self._lessons = self._plan_lessons()
+        self._planned_steps = self.budget
+        self._labelled = self._plan_labels()
         device = choose_device(config.device, config.threads)
         with seeded_weights(config.seed):
             network = PushNetwork(settings.channels, settings.layers)
@@ -67,19 +73,15 @@ class ImitationTrainer(Trainer):
         self._random = np.random.default_rng(config.seed)
         self._mistakes: deque[Labels] = deque(maxlen=_LOST_GAMES_KEPT)
         self._order: Ints = np.zeros((0, 2), np.int64)
-        self._epoch = self._cursor = self._updates = self.steps = self.episodes = 0
+        self._epoch = self._cursor = self._updates = 0
         self._solve_rate: float | None = None
 
-    @property
-    def stop_reason(self) -> str | None:
-        return "the step budget was spent" if self.steps >= self._budget else None
-
-    def advance(self, log: RunLog) -> None:
-        if not self._lessons.ready:
-            self._lessons.label_more()
+    def work(self) -> None:
+        if not self._labelled.ready:
+            self._labelled.label_more()
             return
         batch, pushes_left = self._next_batch()
-        done = (self.steps + len(pushes_left) / 2) / self._budget
+        done = (self.steps + len(pushes_left) / 2) / self.budget
         learning_rate = rate_share(done) * self._settings.learning_rate
         losses = self._learner.update(batch, pushes_left, learning_rate)
         self.steps += len(pushes_left)
@@ -88,14 +90,14 @@ class ImitationTrainer(Trainer):
             tags = {
                 f"Losses/{name.replace('_', ' ').title()} Loss": losses[name] for name in losses
             }
-            log.scalars(self.steps, tags | {"Policy/Learning Rate": learning_rate})
+            self.log.scalars(self.steps, tags | {"Policy/Learning Rate": learning_rate})
         if self._updates % self._settings.play_every == 0:
             self._solve_rate = self._play()
-            log.scalars(self.steps, {"Sokoban/Solve Rate": self._solve_rate})
+            self.log.scalars(self.steps, {"Sokoban/Solve Rate": self._solve_rate})
 
     def _play(self) -> float:
         """Play some training levels, and keep the solver's corrections to the lost games."""
-        known = self._lessons.levels
+        known = self._labelled.levels
         levels = [known[index] for index in self._random.integers(len(known), size=_LEVELS_PLAYED)]
         games = attempt(self._learner.network, levels, self._learner.precision)
         for level, game in zip(levels, games, strict=True):
@@ -124,32 +126,34 @@ class ImitationTrainer(Trainer):
                 self._epoch, self._cursor = self._epoch + 1, 0
                 self._shuffle()
             room, index = self._order[self._cursor]
-            yield self._lessons.labels[room], index
+            yield self._labelled.labels[room], index
             self._cursor += 1
             if self._mistakes and self._random.random() < self._settings.mistake_share:
                 labels = self._mistakes[self._random.integers(len(self._mistakes))]
                 yield labels, int(self._random.integers(len(labels.marks)))
 
     def _shuffle(self) -> None:
-        self._order = self._lessons.shuffled(np.random.default_rng([self._seed, self._epoch]))
+        self._order = self._labelled.shuffled(np.random.default_rng([self.seed, self._epoch]))
 
-    def _plan_lessons(self) -> Lessons:
+    def _plan_labels(self) -> LabelledLevels:
         settings = self._settings
         positions, squares = settings.positions_per_level, settings.batch_squares
-        return Lessons(self._maps, settings.generated, self._planned_steps, positions, squares)
+        return LabelledLevels(
+            self.game, self.levels, settings.generated, self._planned_steps, positions, squares
+        )
 
     def _view_for(self, game: GameSettings) -> View:
         """The size of the ONNX export; the network itself takes any."""
-        if self._maps and not game.size:
-            return game.view_for(self._maps)
+        if self.levels and not game.size:
+            return game.view_for(self.levels)
         height, width = game.size or (10, 10)
         return View(kind="board", height=height, width=width)
 
     def progress(self) -> tuple[float, str]:
-        if not self._lessons.ready:
-            return 0.0, f"labelled {self._lessons.labelled:,} of {self._lessons.total:,} levels"
+        if not self._labelled.ready:
+            return 0.0, f"labelled {self._labelled.done:,} of {self._labelled.total:,} levels"
         played = "" if self._solve_rate is None else f"solves {self._solve_rate:.0%}"
-        return min(1.0, self.steps / self._budget), played
+        return min(1.0, self.steps / self.budget), played
 
     def policy(self) -> Policy:
         channels, layers = self._settings.channels, self._settings.layers
@@ -158,11 +162,11 @@ class ImitationTrainer(Trainer):
         return NetworkPolicy(metadata, self._learner.network, architecture)
 
     def rooms(self) -> set[str]:
-        return set(room_ids(self._lessons.levels))
+        return set(room_ids(self._labelled.levels))
 
     def results(self) -> dict[str, Any]:
-        positions = sum(len(labels.marks) for labels in self._lessons.labels)
-        return {"levels": len(self._lessons.levels), "positions": positions}
+        positions = sum(len(labels.marks) for labels in self._labelled.labels)
+        return {"levels": len(self._labelled.levels), "positions": positions}
 
     def state(self) -> dict[str, Any]:
         return {
@@ -171,30 +175,19 @@ class ImitationTrainer(Trainer):
             "mistakes": packed(list(self._mistakes)),
             "counts": (self._epoch, self._cursor, self._updates, self.steps, self.episodes),
             "planned_steps": self._planned_steps,
-            "digest": self._lessons.digest(),
+            "digest": self._labelled.digest(),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self._planned_steps = state["planned_steps"]  # a larger budget keeps the same levels
-        self._lessons = self._plan_lessons()
-        if state["digest"] != self._lessons.digest():
+        self._labelled = self._plan_labels()
+        if state["digest"] != self._labelled.digest():
             raise SokobanError(LEVELS_CHANGED)
         self._learner.restore(state["learner"])
         self._random.bit_generator.state = state["random"]
         self._mistakes.extend(unpacked(state["mistakes"]))
         self._epoch, self._cursor, self._updates, self.steps, self.episodes = state["counts"]
         if self._updates:
-            while not self._lessons.ready:
-                self._lessons.label_more()
+            while not self._labelled.ready:
+                self._labelled.label_more()
             self._shuffle()
-
-    def close(self) -> None:
-        """It holds no player."""
-
-
-def _checked_budget(config: TrainConfig) -> int:
-    if config.game.view != "board" or config.game.stay:
-        raise SokobanError(
-            "Imitation sees the whole board and never stays. Remove those game keys."
-        )
-    return budget_in_steps(config, "Imitation", "positions to learn from", {"game": {"size"}})

@@ -13,9 +13,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from sokoban_agents.agents.push_q.experience import boxes_of
+from sokoban_agents.agents.push_q.play import boxes_of
 from sokoban_agents.agents.push_q.settings import PushQSettings
-from sokoban_agents.agents.push_q.targets import Lessons
+from sokoban_agents.agents.push_q.targets import Samples
 from sokoban_agents.arrays import Bytes, Floats, Ints
 from sokoban_agents.networks.push_batches import batch_of_grids
 from sokoban_agents.networks.push_network import PushNetwork
@@ -24,61 +24,61 @@ from sokoban_agents.networks.push_optimizer import PushOptimiser
 _NEVER = -1e4
 _TINY = 1e-6
 _SHARPNESS = 10
-_LOUD = 2.0
+_LARGE = 2.0
 _POLICY_IN_PLAY, _VALUE_IN_PLAY = 2.0, 3.0
 
 
-class Verdict(NamedTuple):
-    """The network's word on some positions."""
+class Outputs(NamedTuple):
+    """What the network gives for some positions."""
 
     scores: Tensor
     """By position and push: the policy's logits."""
     value_logits: Tensor
     planned: Tensor
     """By floor square and direction."""
-    outputs: Tensor
+    activations: Tensor
     """By block and channel: a square's mean output from its ReLU."""
     densities: Tensor
     """Likewise: the share of the squares on which its ReLU is open."""
 
 
-def losses(verdict: Verdict, lessons: Any, planned: Tensor, owners: Tensor) -> dict[str, Tensor]:
+def losses(outputs: Outputs, samples: Any, planned: Tensor, owners: Tensor) -> dict[str, Tensor]:
     """Cross-entropies, each a mean over the positions.
 
     value:  Q(s, a) against y(s, a), for the pushes that were tried
     policy: softmax(scores) against y(s, a)^10; where it won, among the tried pushes alone
     plan:   for each square, whether the way that it won pushed a box from there
     """
-    weights = lessons.weights / lessons.weights.sum()
+    weights = samples.weights / samples.weights.sum()
     errors = binary_cross_entropy_with_logits(
-        verdict.value_logits, lessons.targets, reduction="none"
+        outputs.value_logits, samples.targets, reduction="none"
     )
 
-    won = lessons.plans.any(dim=1).bool()
-    candidates = torch.where(won[:, None], lessons.tried, lessons.legal)
-    wishes = (lessons.targets + _TINY).log() * _SHARPNESS
+    won = samples.plans.any(dim=1).bool()
+    candidates = torch.where(won[:, None], samples.tried, samples.legal)
+    wishes = (samples.targets + _TINY).log() * _SHARPNESS
     wished = wishes.masked_fill(~candidates, _NEVER).softmax(dim=1)
-    log_policy = verdict.scores.masked_fill(~lessons.legal, _NEVER).log_softmax(dim=1)
-    stakes = torch.where(won, 1.0, lessons.targets.amax(dim=1))  # in a lost position, all is one
+    log_policy = outputs.scores.masked_fill(~samples.legal, _NEVER).log_softmax(dim=1)
+    stakes = torch.where(won, 1.0, samples.targets.amax(dim=1))  # in a lost position, all is one
 
-    misplanned = binary_cross_entropy_with_logits(verdict.planned, planned, reduction="none")
+    misplanned = binary_cross_entropy_with_logits(outputs.planned, planned, reduction="none")
     sizes = torch.bincount(owners, minlength=len(weights))
     return {
-        "value": weights @ (errors * lessons.tried).sum(dim=1),
+        "value": weights @ (errors * samples.tried).sum(dim=1),
         "policy": -(weights * stakes) @ (wished * log_policy).sum(dim=1),
         "plan": (won / (sizes * len(won)))[owners] @ misplanned.mean(dim=1),
     }
 
 
-def density_loss(outputs: Tensor, densities: Tensor, wanted: float) -> Tensor:
-    """Draws each density d towards `wanted`, by a price of max(-1, 1 - wanted / d) on the output.
+def density_loss(activations: Tensor, densities: Tensor, wanted: float) -> Tensor:
+    """Draws each density d towards `wanted`, by a penalty of max(-1, 1 - wanted / d) on its output.
 
     A CPU skips the zeros, so busy channels are pressed down. Rare ones are lifted, since a ReLU
-    that never opens has no gradient, and is lost for good. Loud ones pay in full, or else a rare
-    one could earn without limit by growing louder.
+    that never opens has no gradient, and is lost for good. Large activations take the full
+    penalty, or else a rare channel could lower the loss without limit by growing.
     """
-    prices: Tensor = (1 - wanted / (densities.detach() + _TINY)).clamp(min=-1)
-    return (prices.masked_fill(outputs > _LOUD * densities, 1) * outputs).sum()
+    penalties: Tensor = (1 - wanted / (densities.detach() + _TINY)).clamp(min=-1)
+    return (penalties.masked_fill(activations > _LARGE * densities, 1) * activations).sum()
 
 
 class PushQLearner(PushOptimiser):
@@ -87,42 +87,42 @@ class PushQLearner(PushOptimiser):
         self._settings = settings
 
     @torch.no_grad()
-    def judge(self, grids: Bytes, boxes: Ints) -> Floats:
-        verdict, _ = self._verdict(grids, boxes)
-        return verdict.value_logits.sigmoid().cpu().numpy()
+    def values_of(self, grids: Bytes, boxes: Ints) -> Floats:
+        outputs, _ = self._forward(grids, boxes)
+        return outputs.value_logits.sigmoid().cpu().numpy()
 
-    def player(self) -> PushNetwork:
+    def playing_network(self) -> PushNetwork:
         """A copy whose score for a push, by which a saved model plays, joins policy and value."""
         network = copy.deepcopy(self.network).requires_grad_(False)
         push, fatal = network.heads[:, :4], network.heads[:, 4:8]
         push.copy_(_POLICY_IN_PLAY * push - _VALUE_IN_PLAY * fatal)
         return network
 
-    def update(self, lessons: Lessons, learning_rate: float) -> dict[str, float]:
-        """Learn from a batch of lessons. Returns each loss."""
+    def update(self, samples: Samples, learning_rate: float) -> dict[str, float]:
+        """Learn from a batch of samples. Returns each loss."""
         settings = self._settings
-        boxes = boxes_of(lessons.grids, lessons.legal.shape[1] // 4)
-        verdict, rows = self._verdict(lessons.grids, boxes)
+        boxes = boxes_of(samples.grids, samples.legal.shape[1] // 4)
+        outputs, rows = self._forward(samples.grids, boxes)
         owners, squares = np.nonzero(rows)
-        planned = (lessons.plans[owners, squares, None] >> np.arange(4) & 1).astype(np.float32)
-        given = Lessons._make(map(self._tensor, lessons))
-        parts = losses(verdict, given, self._tensor(planned), self._tensor(owners))
+        planned = (samples.plans[owners, squares, None] >> np.arange(4) & 1).astype(np.float32)
+        given = Samples._make(map(self._tensor, samples))
+        parts = losses(outputs, given, self._tensor(planned), self._tensor(owners))
         helping = settings.policy_weight * parts["policy"] + settings.plan_weight * parts["plan"]
         sparing = settings.density_weight * density_loss(
-            verdict.outputs, verdict.densities, settings.density
+            outputs.activations, outputs.densities, settings.density
         )
         self.descend(parts["value"] + helping + sparing, learning_rate)
         return {name: loss.item() for name, loss in parts.items()}
 
-    def _verdict(self, grids: Bytes, boxes: Ints) -> tuple[Verdict, Ints]:
+    def _forward(self, grids: Bytes, boxes: Ints) -> tuple[Outputs, Ints]:
         batch, rows = batch_of_grids(grids)
         features, taps = self._tensor(batch.features).float(), self._tensor(batch.taps)
         heads, activity = self.network._judge(features, taps)
         at_boxes = self._tensor(np.take_along_axis(rows, boxes, axis=1).astype(np.int64))
         shared = heads.pushes_left[at_boxes].sum(dim=1, keepdim=True)
         scores, fatal = heads.push[at_boxes].flatten(1), heads.fatal[at_boxes].flatten(1)
-        outputs, densities = (activity / len(taps)).unbind(dim=1)
-        return Verdict(scores, -fatal - shared, heads.planned[1:], outputs, densities), rows
+        activations, densities = (activity / len(taps)).unbind(dim=1)
+        return Outputs(scores, -fatal - shared, heads.planned[1:], activations, densities), rows
 
     def _tensor(self, array: Any) -> Tensor:
         return torch.from_numpy(array).to(self.network.heads.device)

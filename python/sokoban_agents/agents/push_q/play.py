@@ -2,26 +2,87 @@
 
 Each push is chosen from the network's values for the present position and the noise alone: nothing
 looks ahead, and nothing that an earlier try found is consulted.
+
+A push is numbered `4 * box + direction` here, with a position's boxes counted row by row.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sokoban_agents.agents.push_q.experience import LOST, WON, Experience
 from sokoban_agents.agents.push_q.settings import PushQSettings
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
 from sokoban_agents.envs.observations import grid_of
 from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.game.rules import step_of
 from sokoban_agents.jit import kernel
-from sokoban_agents.levels import PLAYER, Level
+from sokoban_agents.levels import BOX, PLAYER, Level
 from sokoban_agents.models.policy import best_actions
 from sokoban_agents.solver.distances import UNREACHED, forget_walks, measure_walks
 
+UNTRIED, LOST, WON = -1, -2, -3
+"""In place of the position that a push led to."""
+
+ValueFunction = Callable[[Bytes, Ints], Floats]
+"""From grids and the squares of their boxes, to the value of each push."""
 _WALK_COST = 0.015
 _HOPELESS = 0.025
 _TINY = 1e-6
+
+
+def boxes_of(grids: Bytes, most: int) -> Ints:
+    """The squares of each grid's boxes. Square 0, a wall, stands in for those that it lacks."""
+    has_box = grids.reshape(len(grids), -1) & BOX != 0
+    squares = np.argsort(~has_box, axis=1, kind="stable")[:, :most]
+    boxes: Ints = squares * np.take_along_axis(has_box, squares, axis=1)
+    return boxes
+
+
+def actions_of(boxes: Ints) -> Ints:
+    """The environment's number for each push."""
+    actions: Ints = 4 * boxes[:, :, None] + np.arange(4)
+    return actions.reshape(len(boxes), -1)
+
+
+class Experience:
+    """The weights stay as they are for a round, so each position is valued only once."""
+
+    def __init__(
+        self, capacity: int, shape: tuple[int, int], most_boxes: int, values_of: ValueFunction
+    ) -> None:
+        self._values_of, self._most_boxes = values_of, most_boxes
+        self._numbers: dict[bytes, int] = {}
+        by_push = capacity, 4 * most_boxes
+        self.grids = np.zeros((capacity, *shape), np.uint8)
+        self.actions, self.legal = np.zeros(by_push, np.int32), np.zeros(by_push, np.bool_)
+        self.values, self.rewards = np.zeros((2, *by_push), np.float32)
+        self.led_to = np.full(by_push, UNTRIED, np.int32)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def numbers_of(self, observations: Bytes, masks: Bools) -> Ints:
+        """A number for each position, which is the same wherever the player has walked."""
+        if not len(observations):
+            return np.zeros(0, np.int64)
+        grids = grid_of(observations.swapaxes(0, 1))
+        boxes = boxes_of(grids, self._most_boxes)
+        actions = actions_of(boxes)
+        legal = np.take_along_axis(masks, actions, axis=1) & (actions >= 4)
+        keys = np.hstack([grids.reshape(len(grids), -1) & ~np.uint8(PLAYER), legal])
+        known = len(self)
+        numbers = np.array([self._numbers.setdefault(key.tobytes(), len(self)) for key in keys])
+        if len(self) > known:
+            new = slice(known, len(self))
+            rows = np.unique(numbers, return_index=True)[1][known - len(self) :]
+            self.grids[new], self.actions[new], self.legal[new] = (
+                grids[rows],
+                actions[rows],
+                legal[rows],
+            )
+            self.values[new] = self._values_of(grids[rows], boxes[rows]) * legal[rows]
+        return numbers
 
 
 class Outcome(NamedTuple):
@@ -46,8 +107,8 @@ def play_round(
 
     A try is given up when it comes back to a position, or soon after it seems hopeless.
     """
-    dealt, tries = np.arange(env.num_envs), np.zeros(env.num_envs, int)
-    options: dict[str, Any] = {"levels": levels, "level": dealt % len(levels)}
+    assigned, tries = np.arange(env.num_envs), np.zeros(env.num_envs, int)
+    options: dict[str, Any] = {"levels": levels, "level": assigned % len(levels)}
     observations, info = env.reset(seed=int(random.integers(2**63)), options=options)
     here = seen.numbers_of(observations, info["action_mask"])
     paths = [{start} for start in here.tolist()]
@@ -68,20 +129,20 @@ def play_round(
         over = ~going | came_back | is_hopeless
         if over.any():
             for board in np.flatnonzero(over):
-                first_tries.setdefault(dealt[board] % len(levels), won[board])
+                first_tries.setdefault(assigned[board] % len(levels), won[board])
                 paths[board].clear()
             episodes += int(over.sum())
             tries += over
             done = over & (won | (tries == settings.tries))
-            dealt[done], tries[done] = dealt.max() + 1 + np.arange(done.sum()), 0
-            options = {"reset_mask": over, "level": dealt % len(levels)}
+            assigned[done], tries[done] = assigned.max() + 1 + np.arange(done.sum()), 0
+            options = {"reset_mask": over, "level": assigned % len(levels)}
             observations, info = env.reset(options=options)
             there[over] = seen.numbers_of(observations[over], info["action_mask"][over])
         here = there
         for place, path in zip(here.tolist(), paths, strict=True):
             path.add(place)
     finished, wins = np.array([*first_tries], int), np.array([*first_tries.values()], bool)
-    return Outcome(episodes, int(dealt.max()) + 1, finished, wins)
+    return Outcome(episodes, int(assigned.max()) + 1, finished, wins)
 
 
 def _choose(

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sokoban_agents.agents.push_q.experience import LOST, UNTRIED, WON, Experience
+from sokoban_agents.agents.push_q.play import LOST, UNTRIED, WON, Experience
 from sokoban_agents.agents.push_q.settings import PushQSettings
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
 from sokoban_agents.jit import kernel
@@ -27,7 +27,7 @@ _LEAST_CHANCE = 0.1
 _TINY = 1e-9
 
 
-class Lessons(NamedTuple):
+class Samples(NamedTuple):
     """A row for each position."""
 
     grids: Bytes
@@ -39,9 +39,9 @@ class Lessons(NamedTuple):
     weights: Floats
 
 
-def lessons_from(
+def samples_from(
     seen: Experience, unit: float, settings: PushQSettings, random: np.random.Generator
-) -> Lessons:
+) -> Samples:
     """The round's positions, each kept with a chance that grows with how wrong the network was."""
     count = len(seen)
     values, led_to, rewards = seen.values[:count], seen.led_to[:count], seen.rewards[:count] / unit
@@ -61,7 +61,7 @@ def lessons_from(
         plans,
         weights,
     )
-    return Lessons(*(part[kept] for part in parts))
+    return Samples(*(part[kept] for part in parts))
 
 
 @kernel
@@ -92,7 +92,7 @@ def backed_up(values: Floats, led_to: Ints, rewards: Floats, gamma: float, trace
 
 @kernel
 def plans_of(actions: Ints, led_to: Ints, squares: int) -> Bytes:
-    """`Lessons.plans`."""
+    """`Samples.plans`."""
     plans = np.zeros((len(actions), squares), np.uint8)
     lengths = np.full(len(actions), len(actions) + 1)
     improved = True

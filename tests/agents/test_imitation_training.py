@@ -2,21 +2,19 @@ import numpy as np
 import pytest
 import torch
 
-from sokoban_agents.agents.imitation.play import attempt, corrections
-from sokoban_agents.agents.imitation.trainer import ImitationTrainer
+from sokoban_agents.agents.imitation.learner import attempt, corrections
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.evaluation.result import Benchmark
-from sokoban_agents.files import find_config
 from sokoban_agents.levels import read_levels
 from sokoban_agents.levels.symmetry import room_ids
 from sokoban_agents.models.loading import load_model
 from sokoban_agents.networks.push_network import PushNetwork
-from sokoban_agents.runs.provenance import read_rooms
+from sokoban_agents.runs.provenance import read_provenance
 from sokoban_agents.serialize import flattened, inflated
 from sokoban_agents.solver.labels import BEST
-from sokoban_agents.training.config import load_config
-from sokoban_agents.training.running import train
+from sokoban_agents.training.train import make_trainer, train_into
 from support import drawn
+from training_support import finished, opened
 
 SMALL = {
     "training.steps": 600,
@@ -26,42 +24,34 @@ SMALL = {
 }
 
 
-class NoLog:
-    def scalars(self, step, values):
-        pass
-
-
 @pytest.fixture(autouse=True)
 def own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
 
-def config(changes=None):
-    return load_config(find_config("imitation"), SMALL | (changes or {}))
-
-
-def finished(trainer, steps=None):
-    while not trainer.stop_reason and (steps is None or trainer.steps < steps):
-        trainer.advance(NoLog())
-    return trainer
+def trainer_of(changes=None):
+    return opened("imitation", SMALL | (changes or {}))
 
 
 def test_it_learns_from_generated_levels_to_solve_unseen_ones(tmp_path):
-    summary = train(config({"training.steps": 5000}), tmp_path / "run")
+    summary = train_into(
+        make_trainer("imitation", SMALL | {"training.steps": 5000}), tmp_path / "run"
+    )
     unseen = read_levels("7x7/valid")
     assert summary["finished"]
-    assert not read_rooms(tmp_path / "run") & set(room_ids(unseen))
+    provenance = read_provenance(tmp_path / "run")
+    assert (provenance.seen_levels(unseen), provenance.taught) == (0, True)
     benchmark = Benchmark(unseen[:60])
     assert benchmark.evaluate(load_model(tmp_path / "run")).mean("solve_rate") > 0.7
-    assert benchmark.evaluate(ImitationTrainer(config()).policy()).mean("solve_rate") < 0.3
+    assert benchmark.evaluate(trainer_of().policy()).mean("solve_rate") < 0.3
 
 
 def test_a_resumed_run_ends_with_the_same_weights():
-    settings = config({"hyperparameters.mistake_share": 0.3})
-    whole = finished(ImitationTrainer(settings))
-    state = inflated(flattened(finished(ImitationTrainer(settings), steps=300).state()))
+    settings = {"hyperparameters.mistake_share": 0.3}
+    whole = finished(trainer_of(settings))
+    state = inflated(flattened(finished(trainer_of(settings), steps=300).state()))
     assert len(state["mistakes"]["pushes_left"])
-    resumed = ImitationTrainer(settings)
+    resumed = trainer_of(settings)
     resumed.restore(state)
     weights = (trainer.policy().network.state_dict() for trainer in (whole, finished(resumed)))
     torch.testing.assert_close(*weights, rtol=0, atol=0)
@@ -70,20 +60,20 @@ def test_a_resumed_run_ends_with_the_same_weights():
 def test_maps_are_trained_on_beside_generated_levels_and_may_not_change(tmp_path):
     maps = tmp_path / "own.txt"
     maps.write_text("#######\n#@$  .#\n#######\n")
-    settings = config({"maps": str(maps), "hyperparameters.generated.share": 0.75})
-    trainer = finished(ImitationTrainer(settings))
+    settings = {"maps": str(maps), "hyperparameters.generated.share": 0.75}
+    trainer = finished(trainer_of(settings))
     assert trainer.results()["levels"] == 4
     assert set(room_ids(read_levels(maps))) < trainer.rooms()
     maps.write_text("#######\n#@ $ .#\n#######\n")
     with pytest.raises(SokobanError, match="levels have changed"):
-        ImitationTrainer(settings).restore(trainer.state())
+        trainer_of(settings).restore(trainer.state())
 
 
 def test_levels_with_nothing_to_teach_are_refused(tmp_path):
     maps = tmp_path / "hopeless.txt"
     maps.write_text("#####\n#.@$#\n#####\n")
     with pytest.raises(SokobanError, match="no push that leads to a solution"):
-        finished(ImitationTrainer(config({"maps": str(maps)})))
+        finished(trainer_of({"maps": str(maps)}))
 
 
 def test_a_lost_game_is_corrected_where_it_could_still_be_won():
@@ -107,4 +97,4 @@ def test_a_lost_game_is_corrected_where_it_could_still_be_won():
 )
 def test_settings_that_it_cannot_follow_are_refused(change, message):
     with pytest.raises(SokobanError, match=message):
-        ImitationTrainer(config(change))
+        (trainer_of(change))

@@ -1,14 +1,12 @@
 import numpy as np
 import pytest
 
-from sokoban_agents.agents.profit_sharing import trainer as profit_sharing
+from sokoban_agents.agents import profit_sharing
 from sokoban_agents.evaluation.result import Benchmark, Trial
-from sokoban_agents.files import find_config
 from sokoban_agents.levels import read_levels
 from sokoban_agents.models.loading import load_model
-from sokoban_agents.training.config import load_config
 from sokoban_agents.training.loop import AgentTrainer
-from sokoban_agents.training.running import train
+from sokoban_agents.training.train import make_trainer, train_into
 from training_support import ONE_PUSH, ROUND_THE_BOX, episodes_of, level_file
 
 TWO_BOXES = "######\n#@   #\n# $$ #\n# .. #\n######"
@@ -21,8 +19,7 @@ def run(tmp_path):
     def run(name, changes=None, **options):
         short = {"maps": maps, "game.max_steps": 30, "training.episodes": 120}
         changes = short | {"training.log_every": 1} | (changes or {})
-        config = load_config(find_config("profit_sharing"), changes)
-        summary = train(config, tmp_path / name, **options)
+        summary = train_into(make_trainer("profit_sharing", changes), tmp_path / name, **options)
         table = load_model(tmp_path / name).table
         assert table
         return table, episodes_of(tmp_path / name), summary["steps"], summary["solved_episodes"]
@@ -44,7 +41,7 @@ def test_the_compiled_loop_learns_and_logs_what_the_ordinary_one_does(run, monke
         patched.setattr(profit_sharing, "_EPISODES_AT_A_TIME", 25)
         patched.delattr(AgentTrainer, "_play_one_step")
         compiled = run("compiled", changes)
-    monkeypatch.setattr(profit_sharing.ProfitSharingTrainer, "advance", AgentTrainer.advance)
+    monkeypatch.setattr(profit_sharing.ProfitSharingTrainer, "work", AgentTrainer.work)
     assert run("ordinary", changes) == compiled
 
 
@@ -74,7 +71,7 @@ def test_it_resumes_exactly(run, first, second):
 
 
 def test_the_bundled_config_learns_its_level_and_exports_the_same_policy(tmp_path):
-    train(load_config(find_config("profit_sharing"), {"training.episodes": 10_000}), tmp_path)
+    train_into(make_trainer("profit_sharing", {"training.episodes": 10_000}), tmp_path)
     benchmark = Benchmark(read_levels("deadlock/type1"))
     for model in ("Sokoban.pkl", "Sokoban.onnx"):
         policy = load_model(tmp_path / model)

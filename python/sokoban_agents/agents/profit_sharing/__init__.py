@@ -1,1 +1,0 @@
-"""Profit Sharing, and a compiled short cut through its episodes."""
