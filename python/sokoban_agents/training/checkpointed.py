@@ -89,7 +89,7 @@ class CheckpointedTrainer(Trainer):
             return []
         if self.config.reader == 1 and not is_board_text(self.maps[0]):
             return unsolved_levels(read_as_version_1(self.maps[0]))
-        return unsolved_levels(read_levels(self.maps[0]))
+        return unsolved_levels(read_levels(self.maps[0], game=self.game))
 
     # What a learner defines
 

@@ -139,7 +139,7 @@ class CurriculumSchedule(Schedule):
 
     def __init__(self, game: Game, curriculum: Curriculum, seed: int) -> None:
         self.game, self._curriculum, self._seed = game, curriculum, seed
-        self._excluded = rooms_in(curriculum.exclude)
+        self._excluded = rooms_in(curriculum.exclude, game=game)
         self._stage = self._pools = self._played = self._solved = 0
         self._rooms: set[str] = set()
         for stage in range(1, len(curriculum.stages)):  # refuse an impossible one now, not later

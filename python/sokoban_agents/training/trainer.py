@@ -32,6 +32,8 @@ class Trainer(ABC):
 
     plays: ClassVar[bool] = True
     """Whether it plays the game, and so needs the mirror or a player."""
+    needs_player: ClassVar[bool] = False
+    """Whether it cannot play in the mirror."""
     generates_levels: ClassVar[bool] = False
     """Whether it makes its own levels when it is given no maps."""
     classic_only: ClassVar[bool] = False
@@ -76,6 +78,10 @@ class Trainer(ABC):
     def resumable(self) -> bool:
         """If not, its checkpoints lack what it has learned, so resuming trains it again."""
         return True
+
+    def variants(self) -> list[tuple[str, GameSettings]]:
+        """Every setting of the game that it may play under, each with a label."""
+        return [("", self.settings)]
 
     @abstractmethod
     def unused_keys(self) -> list[str]:

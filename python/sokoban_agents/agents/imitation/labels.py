@@ -18,8 +18,10 @@ from sokoban_agents.config import Section
 from sokoban_agents.envs.game import Game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import replacing
+from sokoban_agents.game import squares as game_squares
 from sokoban_agents.generator.request import rooms_in
 from sokoban_agents.levels import Level
+from sokoban_agents.solver import labels as solver_labels
 from sokoban_agents.solver.labels import Labels, Teacher
 from sokoban_agents.training.checkpointed import digest_of
 from sokoban_agents.training.config import Stage
@@ -28,8 +30,8 @@ _LEVELS_AT_ONCE = 100
 _MOST_POSITIONS = 500
 _NOTHING = np.zeros(0, np.uint8)
 
-VERSION = 1
-"""Raise it when the labels of a level change, or the way that they are stored."""
+# Labels are reused only while the code that made them, and that stores them, is the same.
+_LABELLING_CODE = [solver_labels.__file__, game_squares.__file__, __file__]
 
 
 class Generated(Section):
@@ -119,13 +121,14 @@ class LabelledLevels:
 
 def cache_folder() -> Path:
     root = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(root) / "sokoban-agents" / f"labels-v{VERSION}"
+    return Path(root) / "sokoban-agents" / "labels"
 
 
 def cached_labels(levels: Sequence[Level], positions: int) -> list[Labels]:
     """Up to `positions` labelled positions for each level: the same, cached or not."""
     digest = hashlib.sha256(repr((positions, [level.board for level in levels])).encode())
-    path = cache_folder() / f"{digest.hexdigest()[:32]}.npz"
+    code = b"".join(Path(file).read_bytes() for file in _LABELLING_CODE)
+    path = cache_folder() / f"{hashlib.sha256(digest.digest() + code).hexdigest()[:32]}.npz"
     damaged = (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error)
     with suppress(*damaged), path.open("rb") as stored:
         return unpacked(np.load(stored))
