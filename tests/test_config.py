@@ -3,7 +3,7 @@ import pytest
 from sokoban_agents.config import overridden, parse_assignments, read_yaml
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import BUNDLE, find_config, find_maps
-from sokoban_agents.training.config import load_config
+from sokoban_agents.training.train import make_trainer
 
 CLEAN = "agent: sarsa\nhyperparameters:\n  alpha: 1e-3\n"
 
@@ -11,7 +11,7 @@ CLEAN = "agent: sarsa\nhyperparameters:\n  alpha: 1e-3\n"
 def load(tmp_path, content, changes=None):
     path = tmp_path / "config.yaml"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return load_config(path, changes)
+    return make_trainer(path, changes).config
 
 
 @pytest.mark.parametrize(
@@ -117,4 +117,4 @@ def test_every_bundled_config_is_valid(path):
     if "behaviors" in read_yaml(path):
         assert list(read_yaml(path)["behaviors"]) == ["Sokoban"]
     else:
-        assert load_config(path).agent
+        assert make_trainer(path).agent

@@ -17,7 +17,7 @@ from sokoban_agents.config import validated
 from sokoban_agents.studies.config import Study, load_study
 from sokoban_agents.studies.plan import plan_study
 from sokoban_agents.training import train as training
-from sokoban_agents.training.config import load_config
+from sokoban_agents.training.train import make_trainer
 from support import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "models/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -108,7 +108,7 @@ def test_configs_are_valid(block, tmp_path):
     values, file = yaml.safe_load(block), tmp_path / "example.yaml"
     file.write_text(block, encoding="utf-8")
     if "agent" in values:
-        load_config(file)
+        make_trainer(file)
     elif {"title", "agents"} <= values.keys():
         study, _ = load_study(file)
         assert plan_study(study, file, tmp_path / "results").entries
