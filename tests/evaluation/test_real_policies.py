@@ -1,18 +1,15 @@
 """Briefly trained models of other libraries play here as they do in those libraries' own loops."""
 
 import numpy as np
-import onnx
 import pytest
 import yaml
 
 import sokoban_agents as sa
 from sokoban_agents.game.traces import trace_of
 from support import ROOT
-from training_support import UNITY_OPERATORS
-
-pytestmark = pytest.mark.opt_in
 
 LEVELS, STEPS = sa.read_levels("5x5/test"), 12
+WINDOW = {"view": "window", "size": 5}
 BRIEF = {"n_steps": 64, "batch_size": 32, "n_epochs": 2}
 
 
@@ -33,6 +30,60 @@ def in_its_own_loop(model, level, masked, **form):
     return trace_of(level, moves)
 
 
+@pytest.fixture(scope="module")
+def normalized(tmp_path_factory):
+    """A PPO that trained on windows under VecNormalize, and the folder where it is saved."""
+    baselines = pytest.importorskip("stable_baselines3")
+    from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+
+    env = VecNormalize(DummyVecEnv([lambda: sa.make(**WINDOW, max_steps=20)]))
+    model, folder = baselines.PPO("MlpPolicy", env, seed=0, **BRIEF), tmp_path_factory.mktemp("sb3")
+    model.learn(128).save(folder / "model.zip")
+    env.save(folder / "statistics.pkl")
+    return model, folder
+
+
+def test_a_model_is_played_and_exported_with_its_view_and_its_statistics(normalized):
+    model, folder = normalized
+    statistics = model.get_vec_normalize_env()
+
+    def by_hand(prepare):
+        def play(planes):
+            return model.predict(prepare(planes), deterministic=True)[0]
+
+        play.deterministic = True
+        return traces(play, **WINDOW)
+
+    expected = by_hand(statistics.normalize_obs)
+    assert expected != by_hand(np.asarray)
+    assert traces(model) == traces(model.policy) == expected
+    (folder / "model.onnx").write_bytes(sa.load_model(model).to_onnx())
+    assert traces(folder / "model.onnx") == expected
+
+
+def test_a_saved_model_is_refused_until_it_has_its_statistics(normalized):
+    from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+
+    model, folder = normalized
+    boards = DummyVecEnv([lambda: sa.make(**WINDOW)])
+    for env in (None, boards, VecNormalize(boards)):
+        with pytest.raises(sa.SokobanError, match=r"VecNormalize\.load"):
+            sa.load_model(type(model).load(folder / "model.zip", env=env))
+    env = VecNormalize.load(folder / "statistics.pkl", boards)
+    assert traces(type(model).load(folder / "model.zip", env=env)) == traces(model)
+
+
+def test_a_saved_model_knows_its_view_and_needs_no_statistics_for_rewards(tmp_path):
+    baselines = pytest.importorskip("stable_baselines3")
+    from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+
+    env = VecNormalize(DummyVecEnv([lambda: sa.make(**WINDOW)]), norm_obs=False)
+    baselines.PPO("MlpPolicy", env, seed=0, **BRIEF).learn(64).save(tmp_path / "model.zip")
+    model = baselines.PPO.load(tmp_path / "model.zip")
+    assert traces(model) == [in_its_own_loop(model, level, False, **WINDOW) for level in LEVELS]
+
+
+@pytest.mark.opt_in
 @pytest.mark.parametrize(
     ("library", "algorithm", "policy", "form", "is_exported"),
     [
@@ -52,23 +103,23 @@ def test_stable_baselines(library, algorithm, policy, form, is_exported, tmp_pat
         sa.load_model(tmp_path / "m.zip")
 
     model = kind.load(tmp_path / "m.zip")
+    form = form | ({"view": "board"} if policy == "CnnPolicy" else {})  # its space is a new one
     expected = [in_its_own_loop(model, level, "Mask" in algorithm, **form) for level in LEVELS]
     assert traces(model, **form) == traces(model.policy, env=player, **form) == expected
     sampled = [traces(model, greedy=False, episodes=2, seed=seed, **form) for seed in (1, 1, 2)]
     assert sampled[0] != sampled[2]
     assert sampled[0] == sampled[1] or algorithm == "DQN"  # which explores by its own generator
 
-    loaded = sa.load_model(model, tile=form.get("tile"))
+    loaded = sa.load_model(model, form.get("view"), tile=form.get("tile"))
     if is_exported:
         (tmp_path / "m.onnx").write_bytes(loaded.to_onnx())
         assert traces(tmp_path / "m.onnx", **form) == expected
-        used = {node.op_type for node in onnx.load(tmp_path / "m.onnx").graph.node}
-        assert used <= {*UNITY_OPERATORS, "Tanh"}
     else:
         with pytest.raises(sa.SokobanError, match="watch --env editor"):
             loaded.to_onnx()
 
 
+@pytest.mark.opt_in
 @pytest.mark.parametrize(("trainer", "memory"), [("ppo", True), ("sac", False), ("poca", True)])
 def test_ml_agents(trainer, memory, tmp_path, player):
     pytest.importorskip("mlagents")

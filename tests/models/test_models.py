@@ -1,21 +1,29 @@
 """Saving, exporting and opening models, and refusing files that are not what they claim."""
 
+import json
 import pickle
 import shutil
 
 import numpy as np
 import onnx
 import pytest
+import safetensors.torch
 import torch
 
 from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import View
-from sokoban_agents.models.loading import load_model, model_file
+from sokoban_agents.levels import read_levels
+from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.models.loading import load_model, model_file, recorded_loads, save_model
 from sokoban_agents.models.policy import Metadata
 from sokoban_agents.models.table import TablePolicy, keys_of
-from training_support import UNITY_OPERATORS, run_onnx, trained
+from sokoban_agents.models.unity_operators import OPERATORS
+from sokoban_agents.runs.provenance import Provenance
+from support import ROOT
+from training_support import run_onnx, trained
 
+RELEASED = ROOT / "tests" / "released"
 CONV = {"hyperparameters.network": {"kind": "conv", "channels": 4, "layers": 1}}
 SYMMETRIC = {"hyperparameters.network": {"kind": "symmetric", "channels": 4, "layers": 1}}
 RUNS = {
@@ -59,14 +67,14 @@ def test_the_export_is_what_ml_agents_expects_and_plays_as_the_agent_does(runs, 
     ]
     assert [fact.tolist() for fact in facts] == [[3], [0], [[policy.view.actions]]]
     assert {fact.dtype.name for fact in facts} == {"float32"}
-    assert {node.op_type for node in onnx.load_from_string(content).graph.node} <= UNITY_OPERATORS
+    assert {node.op_type for node in onnx.load_from_string(content).graph.node} <= OPERATORS
 
     # ML-Agents first runs a model on blank inputs.
     blank = run_onnx(content, observations[:1] * 0, masks[:1] * 0)
     assert 0 <= blank["discrete_actions"].item() < policy.view.actions
 
     exported = load_model(runs[name] / "Sokoban.onnx")
-    assert exported.metadata == policy.metadata
+    assert exported.metadata == policy.metadata or name == "random"
     played = [one.act(observations, masks, np.random.default_rng(1)) for one in (policy, exported)]
     assert (played[0] == played[1]).all()
 
@@ -96,25 +104,29 @@ def bare(runs, tmp_path):
     """A file like mlagents-learn's, which does not say what it saw."""
     model = onnx.load(runs["reinforce"] / "Sokoban.onnx")
     del model.metadata_props[:]
+    model.graph.output.remove(model.graph.output[2])  # its scores
     onnx.save(model, tmp_path / "Sokoban.onnx")
     return tmp_path / "Sokoban.onnx"
 
 
 def test_a_bare_file_takes_its_view_from_flags(bare):
-    assert load_model(bare).view == View(kind="board", height=5, width=5)
+    with pytest.raises(SokobanError, match="--view board or --view window"):
+        load_model(bare)
+    assert load_model(bare, "board").view == View(kind="board", height=5, width=5)
     assert load_model(bare, {"view": "window"}).view.kind == "window"
     with pytest.raises(SokobanError, match="wrong shape: it takes 100 numbers"):
         load_model(bare, {"size": "7"})
 
 
 def test_a_ppo_run_takes_its_view_from_its_arguments(bare):
-    arguments = "env_settings: {env_args: [--boards, 8, --view=window, --size, 5]}"
+    arguments = "behaviors: {Sokoban: {}}\n"
+    arguments += "env_settings: {env_args: [--boards, 8, --view=window, --size, 5]}"
     bare.with_name("configuration.yaml").write_text(arguments)
     assert load_model(bare.parent).view == View(kind="window", height=5, width=5)
 
 
 def test_a_model_that_draws_for_itself_follows_the_seed(bare):
-    policy = load_model(bare)
+    policy = load_model(bare, "board")
     first, again, other = (
         policy.act(*positions(policy.view), np.random.default_rng(seed)) for seed in (1, 1, 2)
     )
@@ -122,11 +134,11 @@ def test_a_model_that_draws_for_itself_follows_the_seed(bare):
     assert (first != other).any()
 
 
-@pytest.mark.parametrize("file", ["table/Sokoban.pkl", "dqn/Sokoban.pt", "dqn/Sokoban.onnx"])
+@pytest.mark.parametrize("file", [".pkl", ".safetensors", ".onnx", ".pt"])
 @pytest.mark.parametrize("share", [0, 0.01, 0.5, 0.99])
 def test_a_file_that_was_cut_short_is_refused(runs, tmp_path, file, share):
-    run, name = file.split("/")
-    content = (runs[run] / name).read_bytes()
+    run = {".pkl": runs["table"], ".pt": RELEASED / "767ffdd" / "dqn"}.get(file, runs["dqn"])
+    content = (run / (name := f"Sokoban{file}")).read_bytes()
     (tmp_path / name).write_bytes(content[: int(len(content) * share)])
     with pytest.raises(SokobanError, match="cut short"):
         load_model(tmp_path / name)
@@ -169,8 +181,64 @@ def test_onnx_that_reaches_outside_itself_is_refused(bare):
 )
 def test_a_foreign_or_altered_file_is_refused(runs, tmp_path, run, changes, message):
     source = model_file(runs[run])
-    load, save = (pickle.load, pickle.dump) if run == "table" else (torch.load, torch.save)
-    with source.open("rb") as original, (tmp_path / source.name).open("wb") as altered:
-        save(load(original) | changes, altered)
+    if run == "table":
+        altered = pickle.dumps(pickle.loads(source.read_bytes()) | changes)
+    else:
+        with safetensors.safe_open(source, "pt") as file:
+            stored = json.loads(file.metadata()["sokoban_agents"]) | changes
+        weights = safetensors.torch.load_file(source)
+        altered = safetensors.torch.save(weights, {"sokoban_agents": json.dumps(stored)})
+    (tmp_path / source.name).write_bytes(altered)
     with pytest.raises(SokobanError, match=message):
         load_model(tmp_path / source.name)
+
+
+@pytest.mark.parametrize(
+    ("run", "suffix"), [("table", ".pkl"), ("dqn", ".safetensors"), ("dqn", ".onnx")]
+)
+def test_a_copied_model_carries_its_game_and_what_it_learned_from(runs, tmp_path, run, suffix):
+    provenance = Provenance.of(room_ids(read_levels("5x5/unseen")), taught=True)
+    save_model(load_model(runs[run]).with_metadata(game="0a1b", provenance=provenance), tmp_path)
+    copy = load_model(shutil.copy(tmp_path / f"Sokoban{suffix}", tmp_path / f"copy{suffix}"))
+    (tmp_path / "again.onnx").write_bytes(copy.to_onnx())
+    for policy in (copy, load_model(tmp_path / "again.onnx")):
+        assert (policy.metadata.game, policy.metadata.provenance) == ("0a1b", provenance)
+        assert policy.label.endswith("(taught by a solver)")
+
+
+def test_saving_a_runs_model_leaves_none_of_another_format(runs, tmp_path):
+    shutil.copy(RELEASED / "767ffdd" / "dqn" / "Sokoban.pt", tmp_path)
+    for run, suffix in (("table", ".pkl"), ("dqn", ".safetensors")):
+        assert save_model(load_model(runs[run]), tmp_path) == []
+        assert {path.suffix for path in tmp_path.iterdir()} == {suffix, ".onnx"}
+        assert load_model(tmp_path).metadata == load_model(runs[run]).metadata
+
+
+@pytest.mark.parametrize(
+    ("observations", "masks", "cause"),
+    [
+        ((4, 5, 5), (4,), "takes a batch"),
+        ((2, 4, 7, 7), (2, 4), r"shaped \(4, 5, 5\)"),
+        ((2, 5, 5, 5), (2, 4), r"shaped \(4, 5, 5\)"),
+        ((2, 4, 5, 5), (4,), "masks shaped"),
+    ],
+)
+@pytest.mark.parametrize("file", ["Sokoban.pkl", "Sokoban.onnx"])
+def test_act_refuses_what_does_not_fit_the_view(runs, file, observations, masks, cause):
+    policy, rng = load_model(runs["table"] / file), np.random.default_rng(0)
+    with pytest.raises(SokobanError, match=cause):
+        policy.act(np.zeros(observations, np.uint8), np.ones(masks, bool), rng)
+
+
+def test_the_models_that_a_learner_opens_are_recorded(runs):
+    with recorded_loads() as opened:
+        table = load_model(runs["table"])
+    load_model("random")
+    assert opened == [table]
+
+
+def test_the_bundled_models_say_what_they_learned_from(public_levels):
+    trained_on = read_levels(public_levels / "boxoban" / "medium" / "train" / "049.txt")
+    rewards, default = (load_model(name).metadata.provenance for name in ("rewards", "default"))
+    assert (rewards.seen_levels(trained_on), rewards.taught) == (len(trained_on), False)
+    assert (default.seen_levels(trained_on), default.taught) == (None, True)

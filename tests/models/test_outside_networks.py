@@ -13,8 +13,9 @@ from torch import nn
 
 import sokoban_agents as sa
 from sokoban_agents.models import unity_export
+from sokoban_agents.models.unity_operators import OPERATORS
 from support import command
-from training_support import UNITY_OPERATORS, run_onnx
+from training_support import run_onnx
 
 FLOAT, INT = TensorProto.FLOAT, TensorProto.INT64
 WEIGHTS = np.random.default_rng(0).normal(size=(100, 4)).astype(np.float32)
@@ -23,6 +24,7 @@ BEST = (BOARDS.reshape(50, -1) @ WEIGHTS).argmax(axis=1)
 
 
 def evaluate(model, **options):
+    model = sa.load_model(model, "board")
     result = sa.evaluate(model, "5x5/test", env="python", max_steps=6, solver_seconds=0, **options)
     return [level.trace for level in result.levels]
 
@@ -45,6 +47,18 @@ class ActorCritic(nn.Module):
     def forward(self, planes):
         assert planes.dim() == 4
         return self.actor(self.dropout(planes.flatten(1))), planes.sum()
+
+
+class Applies(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.forward = function
+
+
+def pooled(layer):
+    """A network for 5x5 boards, whose first step is `layer`."""
+    inputs = layer(torch.zeros(1, 4, 5, 5)).numel()
+    return nn.Sequential(nn.Conv2d(4, 4, 1, bias=False), layer, nn.Flatten(), nn.Linear(inputs, 4))
 
 
 class LikePpo:
@@ -97,13 +111,14 @@ DRAWN = {"last": ("Multinomial", ["scores"], ["y"], ("dtype", INT)), "output": (
     ],
 )
 def test_a_plain_file_plays_as_its_function_does(tmp_path, shape, more):
-    policy = sa.load_model(plain(tmp_path, shape, **more))
+    policy = sa.load_model(plain(tmp_path, shape, **more), "board")
     assert (policy.label, policy.sampled) == ("plain", False)
     assert evaluate(policy, greedy=True) == evaluate(linear)
 
 
 def test_a_plain_file_keeps_only_the_terms_that_it_can(tmp_path):
-    masked = sa.evaluate(plain(tmp_path, ["n", 100]), "5x5/test", env="python", mask="blocked")
+    file = plain(tmp_path, ["n", 100])
+    masked = sa.evaluate(file, "5x5/test", env="python", view="board", mask="blocked")
     assert masked.blocked_share == 0
     file = plain(tmp_path, ["n", 100], **DRAWN)
     assert evaluate(file, seed=1) == evaluate(file, seed=1) != evaluate(file, seed=2)
@@ -140,13 +155,13 @@ def test_a_network_plays_and_is_exported_for_unity(make, tmp_path, monkeypatch):
     monkeypatch.setattr(unity_export, "unity_project", lambda: tmp_path)
     monkeypatch.setattr(sys.modules["__main__"], "net", net := make(), raising=False)
     assert evaluate(net) == evaluate(linear)
-    command("export", "__main__:net")
-    command("export", "__main__:net", "--to-unity")
+    command("export", "__main__:net", "--view", "board")
+    command("export", "__main__:net", "--view", "board", "--to-unity")
     content = (tmp_path / "__main__-net.onnx").read_bytes()
     assert content == (tmp_path / unity_export.MODELS / "__main__-net.onnx").read_bytes()
     outputs = run_onnx(content, BOARDS, np.ones((50, 4)))
     assert (outputs["deterministic_discrete_actions"].ravel() == BEST).all()
-    assert {node.op_type for node in onnx.load_from_string(content).graph.node} <= UNITY_OPERATORS
+    assert {node.op_type for node in onnx.load_from_string(content).graph.node} <= OPERATORS
     assert sa.load_model("__main__-net.onnx").sampled == (make is LikePpo)
     assert getattr(net, "training", True)
 
@@ -155,6 +170,12 @@ def test_a_network_plays_and_is_exported_for_unity(make, tmp_path, monkeypatch):
     ("model", "flags", "cause"),
     [
         (linear, {}, "is a function"),
+        (pooled(nn.MaxPool2d(2, ceil_mode=True)), {"size": 5}, "MaxPool with ceil_mode=1"),
+        (pooled(nn.AvgPool2d(2, ceil_mode=True)), {"size": 5}, "AveragePool with ceil_mode=1"),
+        (pooled(nn.MaxPool2d(2, dilation=2)), {"size": 5}, "MaxPool with dilations"),
+        (pooled(nn.Upsample(scale_factor=2, mode="bicubic")), {"size": 5}, "mode='cubic'"),
+        (pooled(Applies(lambda x: x @ torch.eye(x.shape[-1]))), {"size": 5}, "EyeLike"),
+        (pooled(Applies(lambda x: x if x.any() else 1 - x)), {"size": 5}, "must not branch"),
         (nn.Conv2d(4, 4, 5), {}, "--size"),
         (nn.Conv2d(4, 4, 5), {"size": 5}, r"shaped \(16, 4, 1, 1\)"),
         (nn.Conv2d(3, 4, 5), {"observation": "rgb"}, "shows planes"),
@@ -163,7 +184,7 @@ def test_a_network_plays_and_is_exported_for_unity(make, tmp_path, monkeypatch):
 )
 def test_what_unity_could_not_play_is_not_exported(model, flags, cause):
     with pytest.raises(sa.SokobanError, match=cause):
-        sa.load_model(model, **flags).to_onnx()
+        sa.load_model(model, "board", **flags).to_onnx()
 
 
 @pytest.mark.parametrize(("name", "whole"), [("a.pt", False), ("a.pt", True), ("a.pth", False)])
@@ -180,3 +201,52 @@ def test_a_plain_file_with_no_batch_is_told_so(tmp_path):
     onnx.save(model, tmp_path / "one.onnx")
     with pytest.raises(sa.SokobanError, match="takes no batch"):
         sa.load_model(tmp_path / "one.onnx")
+
+
+@pytest.mark.parametrize(
+    "layer", [nn.AvgPool2d(3, 1, 1), nn.AvgPool2d(2), nn.AvgPool2d(3, 2, (1, 0))]
+)
+def test_an_average_is_exported_in_a_form_that_unity_plays_alike(layer):
+    policy = sa.load_model(pooled(layer), "board", size=5)
+    content = policy.to_onnx()
+    (pool,) = (n for n in onnx.load_from_string(content).graph.node if n.op_type == "AveragePool")
+    assert not {"count_include_pad", "pads"} & {
+        one.name for one in pool.attribute if one.i or any(one.ints)
+    }
+    scores = run_onnx(content, BOARDS, np.ones((50, 4)))["scores"]
+    assert scores == pytest.approx(policy.scores(BOARDS), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda _: dense(),
+        lambda _: pooled(nn.ReLU()),
+        lambda _: LikePpo(),
+        lambda folder: plain(folder, ["n", 100]),
+        lambda folder: plain(folder, ["n", 4, 5, 5]),
+    ],
+)
+def test_a_shape_that_could_be_a_board_or_a_window_is_not_guessed(make, tmp_path):
+    with pytest.raises(sa.SokobanError, match="--view board or --view window"):
+        sa.load_model(make(tmp_path))
+    assert sa.load_model(make(tmp_path), "window", size=5).view.kind == "window"
+
+
+def test_a_flat_input_that_fits_several_boards_is_not_guessed():
+    network = nn.Linear(4 * 36, 4)
+    with pytest.raises(sa.SokobanError, match="Give --size"):
+        sa.load_model(network)
+    assert sa.load_model(network, size="4x9").view.shape == (4, 4, 9)
+
+
+def test_a_network_for_any_size_is_given_boards():
+    network = nn.Sequential(nn.Conv2d(4, 4, 3), nn.AdaptiveMaxPool2d(1), nn.Flatten())
+    assert sa.load_model(network).view_of(sa.read_levels("7x7/test")).shape == (4, 7, 7)
+
+
+def test_of_a_plain_files_outputs_the_first_is_played(tmp_path):
+    nodes = [("MatMul", ["x", "weights"], ["scores"]), ("ReduceMax", ["x"], ["value"])]
+    outputs = [("scores", FLOAT, ["n", 4]), ("value", FLOAT, [1, 1])]
+    file = saved(tmp_path / "two.onnx", nodes, [("x", FLOAT, ["n", 100])], outputs, weights=WEIGHTS)
+    assert evaluate(file) == evaluate(linear)

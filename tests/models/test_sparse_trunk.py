@@ -29,12 +29,13 @@ def test_it_gives_the_answers_and_the_gradients_that_pytorch_does(monkeypatch):
     assert push_network.suits(inputs[0], network.trunk)
 
     def results():
-        heads, activity = network._judge(*inputs)
+        heads = network.judge(*inputs, with_activity=True)
+        activity = heads.activity
         prices = torch.linspace(-0.1, 0.1, activity.numel()).view_as(activity)
         loss = (heads.push.square().sum() + (prices * activity).sum()) / len(batch.taps)
         with torch.no_grad():
             played = network.judge(*inputs)
-        return *heads, *played, activity, *torch.autograd.grad(loss, [*network.parameters()])
+        return *heads, *played[:4], *torch.autograd.grad(loss, [*network.parameters()])
 
     sparse = results()
     monkeypatch.setattr(push_network, "suits", lambda *_: False)

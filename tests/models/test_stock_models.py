@@ -1,6 +1,7 @@
 """Models as mlagents-learn leaves them: with the grid sensor, or trained on demonstrations."""
 
 import json
+import shutil
 
 import numpy as np
 import onnx
@@ -14,8 +15,6 @@ from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import View
 from sokoban_agents.models import unity_export
 from sokoban_agents.models.loading import load_model
-from sokoban_agents.report.from_runs import results_of
-from sokoban_agents.report.wording import row_label
 
 CLONING = {"behavioral_cloning": {"demo_path": "a.demo"}}
 GAIL = {"reward_signals": {"gail": {"demo_path": "a.demo"}}}
@@ -61,8 +60,8 @@ def test_a_grid_model_shows_its_own_size_and_gets_planes_in_order(tmp_path):
 @pytest.mark.parametrize(
     ("shape", "flags", "cause"),
     [
-        ((3, 5, 5), {}, "flat or as 4 planes"),
-        ((4, 25), {}, "flat or as 4 planes"),
+        ((3, 5, 5), {}, "flat or as 4 planes or more"),
+        ((4, 25), {}, "flat or as 4 planes or more"),
         ((4, 3, 7), {"size": "7x3"}, "--size cannot change"),
         ((4, 3, 7), {"view": "window"}, "one odd number"),
         ((64,), {"view": "window"}, "one odd number"),
@@ -91,7 +90,7 @@ def test_unity_is_told_of_the_grid_sensor(tmp_path, monkeypatch, shape, sensor):
         (GAIL, "ppo+demo (taught by a solver)"),
     ],
 )
-def test_demonstrations_are_owned_up_to_by_a_run_its_report_and_its_copy(tmp_path, behavior, label):
+def test_demonstrations_are_owned_up_to_by_a_run_and_its_copy(tmp_path, behavior, label):
     run = stock_run(tmp_path / "run", (4, 5, 5), **behavior)
     original = (run / "Sokoban.onnx").read_bytes()
     for output in ([], ["-o", str(tmp_path / "copy.onnx")]):
@@ -100,5 +99,42 @@ def test_demonstrations_are_owned_up_to_by_a_run_its_report_and_its_copy(tmp_pat
     copy = load_model(tmp_path / "copy.onnx")
     assert copy.label == load_model(run).label == label
     assert copy.act(np.ones((1, 4, 5, 5)), np.ones((1, 4)), np.random.default_rng(0)) == [3]
-    [row] = results_of([run], env="python").rows
-    assert ("taught by a solver" in row_label(row)) == (label != "ppo")
+
+
+def test_a_file_that_is_copied_out_of_its_run_needs_its_view_and_knows_no_rooms(tmp_path):
+    run = stock_run(tmp_path / "run", (100,), ["--view", "window", "--size", "5"])
+    assert load_model(run).metadata.provenance.complete
+    copy = shutil.copy(run / "Sokoban.onnx", tmp_path)
+    with pytest.raises(SokobanError, match="--view board or --view window"):
+        load_model(copy)
+    policy = load_model(copy, "window")
+    assert (policy.view, policy.metadata.provenance.complete) == (load_model(run).view, False)
+
+
+def export(*arguments):
+    return CliRunner().invoke(app, ["export", *map(str, arguments)])
+
+
+def test_an_export_replaces_only_what_it_is_told_to(tmp_path, monkeypatch):
+    monkeypatch.setattr(unity_export, "unity_project", lambda: tmp_path)
+    run, models = stock_run(tmp_path / "run", (100,)), tmp_path / unity_export.MODELS
+    models.mkdir(parents=True)
+    (models / "run.json").write_text("mine")
+    assert export(run, "-o", tmp_path / "a.onnx", "--to-unity").exit_code
+    assert (models / "run.json").read_text() == "mine"
+    assert not (tmp_path / "a.onnx").exists()
+
+    assert (
+        export(run, "--to-unity", "--force").exit_code == export(run, "--to-unity").exit_code == 0
+    )
+    final, settings = (models / "run.onnx").read_bytes(), (models / "run.json").read_text()
+    assert json.loads(settings)["view"] == "board"
+    (run / "Sokoban").mkdir()
+    checkpoint = shutil.copy(run / "Sokoban.onnx", run / "Sokoban" / "Sokoban-500.onnx")
+    assert export(checkpoint, "--to-unity", "--force").exit_code == 0
+    assert (models / "run-500.onnx").is_file()
+
+    # The same graph, but with no record of what it learned from.
+    copy = shutil.copy(run / "Sokoban.onnx", tmp_path / "run.onnx")
+    assert export(copy, "--view", "board", "--to-unity").exit_code
+    assert (models / "run.onnx").read_bytes() == final

@@ -28,34 +28,45 @@ def export(
     """Write a model, a PyTorch module or a Stable-Baselines3 policy as ONNX for ML-Agents."""
     from sokoban_agents.cli.console import out
     from sokoban_agents.files import check_free, write_whole
-    from sokoban_agents.imports import names_code
-    from sokoban_agents.models.loading import is_bundled, load_model, model_file, run_of
-    from sokoban_agents.models.table import RANDOM
+    from sokoban_agents.models.export import exported, would_lose
+    from sokoban_agents.models.loading import is_bundled, load_model
     from sokoban_agents.models.unity_export import export_to_unity, place_for
 
     if output and output.suffix.lower() != ".onnx":
         raise SokobanError(f"--output {output}: give a name that ends in .onnx.")
     if name is not None and not to_unity:
         raise SokobanError("--name is the model's name in Unity. Add --to-unity, or use --output.")
-    policy = load_model(model, view_flags(view, size, stay)).for_export()
-    run, is_code = run_of(model), names_code(model)
-    stem = Path(model).name.replace(".py:", ":").replace(":", "-") if is_code else Path(model).stem
-    name = name or (run.name if run else stem)
+    loaded = load_model(model, view_flags(view, size, stay))
+    policy, source = loaded.for_export(), None if is_bundled(model) else loaded.file
+    content = exported(policy)
+    # Another size is another model, which must not take the place of the usual one.
+    resized = f"-{policy.view.height}x{policy.view.width}" if size and policy.any_size else ""
     if to_unity:
-        place_for(policy, name, force)  # refused before the other file is written
-    written = []
+        name = _name_of(model, source) + resized if name is None else name
+        place_for(content, name, force)  # refused before the other file is written
+
+    about = f"{policy.label}, {policy.view}"
     if output or not to_unity:
-        has_no_file = is_code or model == RANDOM or is_bundled(model)
-        source = Path(f"{stem}.pt") if has_no_file else model_file(model)
-        resized = f"-{policy.view.height}x{policy.view.width}" if size and policy.any_size else ""
-        path = output or source.with_name(f"{source.stem}{resized}.onnx")
-        check_free(path, force=True)  # the same model may be written again
-        content = source.read_bytes() if path == source else policy.to_onnx()
-        if path.exists() and not force and not policy.is_in(path.read_bytes()):
+        beside = source.with_name(source.stem) if source else _name_of(model, None)
+        path = output or Path(f"{beside}{resized}.onnx")
+        check_free(path, force=True)
+        if source and path.exists() and path.samefile(source):
+            out.print(f"{path} is ONNX already: {about}. --output writes a copy.", soft_wrap=True)
+        elif would_lose(path, content) and not force:
             raise SokobanError(f"{path} holds something else. Choose an --output, or use --force.")
-        write_whole(path, content)
-        written.append(path)
-    if to_unity:
-        written.append(export_to_unity(policy, name, force))
-    for path in written:
-        out.print(f"Wrote {path}: {policy.label}, {policy.view}.", soft_wrap=True)
+        else:
+            write_whole(path, content)
+            out.print(f"Wrote {path}: {about}.", soft_wrap=True)
+    if to_unity and name:
+        out.print(f"Wrote {export_to_unity(policy, name, force)}: {about}.", soft_wrap=True)
+
+
+def _name_of(model: str, file: Path | None) -> str:
+    """A run's model is named after the run, and one of its checkpoints after its step as well."""
+    from sokoban_agents.runs import MODEL_STEM
+    from sokoban_agents.runs.run import Run
+
+    if file is None:  # a bundled model, `random` or module:name
+        return Path(model).name.replace(".py:", ":").replace(":", "-")
+    run = Run.holding(file)
+    return run.folder.name + file.stem.removeprefix(MODEL_STEM) if run else file.stem

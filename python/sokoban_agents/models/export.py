@@ -1,6 +1,7 @@
 """ONNX in the form that ML-Agents runs: `obs_0` and `action_masks` in, actions out."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,13 @@ import onnx
 from onnx import GraphProto, TensorProto, helper, numpy_helper
 
 from sokoban_agents.arrays import Bytes, Floats
-from sokoban_agents.models.policy import Metadata
+from sokoban_agents.errors import SokobanError
+from sokoban_agents.models.policy import METADATA_KEY, Metadata, Policy
+from sokoban_agents.models.unity_operators import check_operators, rewrite_pooling
 
 OPSET = 13
 OBSERVATIONS, MASKS, SCORES = "obs_0", "action_masks", "scores"
 SAMPLED_ACTIONS, BEST_ACTIONS = "discrete_actions", "deterministic_discrete_actions"
-METADATA_KEY = "sokoban_agents"
 
 _IR_VERSION = 7  # the one that came with opset 13; runtimes refuse those newer than themselves
 _FORBIDDEN_SCORE = 1e8
@@ -41,6 +43,7 @@ def lookup_graph(known: Bytes, scores: Floats) -> GraphProto:
 def with_actions(graph: GraphProto, metadata: Metadata) -> bytes:
     """Finish a graph that computes `scores` from `obs_0`, and return the model's bytes."""
     actions = metadata.view.actions
+    rewrite_pooling(graph)
     graph.input.append(_batch(MASKS, TensorProto.FLOAT, actions))
     graph.initializer.extend([_floats("one", 1), _floats("forbidden_score", _FORBIDDEN_SCORE)])
     graph.node.extend(
@@ -101,6 +104,42 @@ def _batch(name: str, kind: int, width: int) -> onnx.ValueInfoProto:
 
 
 def with_metadata(content: bytes, metadata: Metadata) -> bytes:
+    """The same model, which says this of itself."""
     model = onnx.load_model_from_string(content)
-    model.metadata_props.add(key=METADATA_KEY, value=json.dumps(metadata.stored()))
+    entries = {entry.key: entry.value for entry in model.metadata_props}
+    helper.set_model_props(model, entries | {METADATA_KEY: json.dumps(metadata.stored())})
     return bytes(model.SerializeToString())
+
+
+def metadata_in(model: onnx.ModelProto, path: Path) -> Metadata | None:
+    """What it says of itself. A file that `mlagents-learn` wrote says nothing."""
+    text = {entry.key: entry.value for entry in model.metadata_props}.get(METADATA_KEY)
+    if text is None:
+        return None
+    try:
+        return Metadata.from_stored(json.loads(text), path)
+    except (ValueError, RecursionError):
+        raise SokobanError(f"{path} is damaged: its metadata cannot be read.") from None
+
+
+def exported(policy: Policy) -> bytes:
+    """Its ONNX form, if Unity would play that as we do."""
+    content = policy.to_onnx()
+    check_operators(onnx.load_model_from_string(content).graph, policy.label)
+    return content
+
+
+def would_lose(path: Path, content: bytes) -> bool:
+    """Whether `path` holds anything that the exported model in `content` does not."""
+    if not path.exists():
+        return False
+    new = onnx.load_model_from_string(content)
+    try:
+        old = onnx.load_model_from_string(path.read_bytes())
+        before, after = metadata_in(old, path), metadata_in(new, path)
+    except Exception:  # it is not a model at all
+        return True
+    said = before.model_fields_set if before else ()
+    return old.graph != new.graph or any(
+        getattr(before, key) != getattr(after, key) for key in said
+    )

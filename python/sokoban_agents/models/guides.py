@@ -17,7 +17,7 @@ _CANNOT_PLAY = f"This model guides the solver, and cannot play alone. {USE}"
 class SolverGuide(Policy):
     """It values positions for a search, and so can neither play alone nor be exported."""
 
-    any_size = True
+    any_size = classic_only = True
 
     def __init__(self, metadata: Metadata, weights: Weights) -> None:
         super().__init__(metadata)
@@ -32,8 +32,9 @@ class SolverGuide(Policy):
     def check_terms(self, greedy: bool, mask: str) -> None:
         raise SokobanError(_CANNOT_PLAY)
 
-    def save(self, stem: Path) -> None:
-        save_plain(stem.with_suffix(".pkl"), self.metadata.stored() | self.weights.stored())
+    def save(self, stem: Path) -> Path:
+        save_plain(path := stem.with_suffix(".pkl"), self.metadata.stored() | self.weights.stored())
+        return path
 
     @staticmethod
     def from_stored(stored: Any, source: Path) -> "SolverGuide":

@@ -2,13 +2,13 @@
 
 import copy
 import io
-import pickle
+import json
 import warnings
-import zipfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors.torch
 import torch
 from torch import Tensor, nn
 
@@ -16,10 +16,12 @@ from sokoban_agents.arrays import Bytes, Floats
 from sokoban_agents.config import validated
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import write_whole
-from sokoban_agents.models.policy import OWN_WEIGHTS, Metadata, Policy
-from sokoban_agents.networks.move_network import NetworkSettings, build_network
+from sokoban_agents.imports import UsersCodeError, in_brief
+from sokoban_agents.models.policy import METADATA_KEY, OWN_WEIGHTS, Metadata, Policy
+from sokoban_agents.networks.move_network import NetworkSettings, SymmetricNetwork, build_network
 from sokoban_agents.networks.orientations import orientations
-from sokoban_agents.networks.symmetric_network import SymmetricNetwork
+from sokoban_agents.networks.push_network import PushNetwork
+from sokoban_agents.runs.torch_files import HoldsCodeError, read_torch_file
 
 TIE_MARGIN = 1e-4
 """Taken off each later action's score in a symmetric model. A symmetric position has equally good
@@ -32,7 +34,7 @@ class NetworkPolicy(Policy):
     """With `averaged`, its scores are the mean over every orientation of the board.
 
     `architecture` is what `network` was built from. A module of one's own has none, so it is
-    saved as ONNX alone: a `.pt` file that could rebuild it would have to run code.
+    saved as ONNX alone: a file that could rebuild it would have to run code.
     """
 
     def __init__(
@@ -48,6 +50,7 @@ class NetworkPolicy(Policy):
         self.averaged = averaged
         convolutional = architecture is not None and architecture.convolutional
         self.any_size = convolutional and metadata.view.kind == "board"
+        self.classic_only = isinstance(network, PushNetwork)  # it works out where pushes lead
         self._symmetric = averaged or isinstance(network, SymmetricNetwork)
 
     def scores(self, observations: Bytes) -> Floats:
@@ -62,40 +65,43 @@ class NetworkPolicy(Policy):
         from sokoban_agents.models.export import OBSERVATIONS, OPSET, SCORES, with_actions
 
         content = io.BytesIO()
-        with warnings.catch_warnings():
-            # The exporter that replaces this one cannot be installed beside ML-Agents.
-            warnings.simplefilter("ignore")
-            torch.onnx.export(
-                self._player(self.view.shape),
-                (torch.zeros(2, self.view.inputs),),
-                content,  # type: ignore[arg-type]
-                input_names=[OBSERVATIONS],
-                output_names=[SCORES],
-                dynamic_axes={OBSERVATIONS: {0: "batch"}},
-                opset_version=OPSET,
-                dynamo=False,
-            )
+        try:
+            with warnings.catch_warnings():
+                # The exporter that replaces this one cannot be installed beside ML-Agents.
+                warnings.simplefilter("ignore")
+                torch.onnx.export(
+                    self._player(self.view.shape),
+                    (torch.zeros(2, self.view.inputs),),
+                    content,  # type: ignore[arg-type]
+                    input_names=[OBSERVATIONS],
+                    output_names=[SCORES],
+                    dynamic_axes={OBSERVATIONS: {0: "batch"}},
+                    opset_version=OPSET,
+                    dynamo=False,
+                )
+        except Exception as error:  # tracing may run a user's code, which can fail in any way
+            message = f"PyTorch could not export {self.label}: {in_brief(error)}."
+            raise UsersCodeError(message) from error
         return with_actions(onnx.load_model_from_string(content.getvalue()).graph, self.metadata)
 
     def _player(self, shape: tuple[int, ...]) -> nn.Module:
         margins = torch.arange(self.view.actions) * TIE_MARGIN * self._symmetric
         return _FlatPlayer(self.network, shape, margins, self.averaged).eval()
 
-    def save(self, stem: Path) -> None:
+    def save(self, stem: Path) -> Path | None:
         if self.architecture is None:
-            return
-        stored = self.metadata.stored() | {
-            "network": self.architecture.model_dump(),
-            "averaged": self.averaged,
-            "weights": dict(self.network.state_dict()),
-        }
-        content = io.BytesIO()
-        torch.save(stored, content)
-        write_whole(stem.with_suffix(".pt"), content.getvalue())
+            return None
+        stored = self.metadata.stored()
+        stored |= {"network": self.architecture.model_dump(), "averaged": self.averaged}
+        weights = {name: one.contiguous() for name, one in self.network.state_dict().items()}
+        content = safetensors.torch.save(weights, {METADATA_KEY: json.dumps(stored)})
+        write_whole(path := stem.with_suffix(".safetensors"), content)
+        return path
 
     @staticmethod
     def load(path: Path) -> "NetworkPolicy":
-        stored = _load_weights_only(path)
+        """Open a `.safetensors` or a `.pt` file."""
+        stored = _read_pt(path) if path.suffix.lower() == ".pt" else _read_safetensors(path)
         metadata = Metadata.from_stored(stored, path)
         architecture = validated(NetworkSettings, stored.get("network"), str(path))
         with torch.device("meta"):  # takes no memory until the file proves to have the weights
@@ -105,6 +111,22 @@ class NetworkPolicy(Policy):
         except (RuntimeError, KeyError, TypeError, AttributeError):
             raise SokobanError(f"{path} is damaged: its weights have the wrong shape.") from None
         return NetworkPolicy(metadata, network, architecture, bool(stored.get("averaged")))
+
+
+def _read_safetensors(path: Path) -> Any:
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            stored = json.loads((file.metadata() or {}).get(METADATA_KEY, "{}"))
+            return stored | {"weights": {name: file.get_tensor(name) for name in file.keys()}}  # noqa: SIM118
+    except (safetensors.SafetensorError, ValueError, TypeError, RecursionError) as error:
+        raise SokobanError(f"{path} is cut short, damaged or not a safetensors file.") from error
+
+
+def _read_pt(path: Path) -> Any:
+    try:
+        return read_torch_file(path)
+    except HoldsCodeError as error:
+        raise SokobanError(f"{error} {OWN_WEIGHTS}") from None
 
 
 class _FlatPlayer(nn.Module):
@@ -130,20 +152,3 @@ class _FlatPlayer(nn.Module):
             scores = scores.reshape(-1, self.count * self.actions).index_select(1, self.turned_back)
             scores = scores.reshape(-1, self.count, self.actions).mean(dim=1)
         return scores - self.margins
-
-
-def _load_weights_only(path: Path) -> Any:
-    damaged = f"{path} is cut short, damaged or not a PyTorch file."
-    if not zipfile.is_zipfile(path):  # also keeps PyTorch's older, looser formats out
-        raise SokobanError(damaged)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return torch.load(path, map_location="cpu", weights_only=True)
-    except Exception as error:  # damage can surface as almost any error
-        if isinstance(error, pickle.UnpicklingError) or "TorchScript" in str(error):
-            raise SokobanError(
-                f"{path} holds code or objects as well as weights, so it was not opened. "
-                + OWN_WEIGHTS
-            ) from None
-        raise SokobanError(damaged) from error

@@ -1,22 +1,43 @@
-"""Policies that are their user's own code: functions, and objects with `predict`."""
+"""Policies that we did not train, with an adapter for each form that they come in."""
 
 import inspect
-from abc import abstractmethod
+import math
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
+from sokoban_agents.arrays import Bools, Bytes, Floats
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.models.forms import Given, fitted
-from sokoban_agents.models.policy import Choose, Metadata, Policy, best_actions
+from sokoban_agents.game.settings import PLANES, GameSettings
+from sokoban_agents.models.forms import (
+    PLANE_COUNTS,
+    Form,
+    Given,
+    could_be_window,
+    fitted,
+    in_shape,
+    planes_for,
+    unknown_view,
+)
+from sokoban_agents.models.policy import Choose, Metadata, Policy, best_actions, check_scores
+from sokoban_agents.models.stable_baselines import layers_of, normalizer_of, trained_view
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from sokoban_agents.models.onnx_policy import OnnxFile
+    from sokoban_agents.models.torch_modules import Scorer
 
 Function = Callable[..., Any]
 """From a batch of observations to an action for each board."""
 
 _MASKS = "action_masks"
+_NUMPY_TYPES = {"float": "float32", "double": "float64"}  # ONNX's other names are NumPy's too
+_LARGE_SIDE = 32
 
 
 class Predicts(Protocol):
@@ -25,141 +46,107 @@ class Predicts(Protocol):
     def predict(self, *args: Any, **kwargs: Any) -> Any: ...
 
 
+@dataclass(frozen=True)
+class Adapter:
+    """How to play one outside model: by its `scores`, or else by a `chooser` of actions."""
+
+    scores: Callable[[Bytes], Floats] | None = None
+    chooser: Callable[[np.random.Generator, bool], Choose] | None = None
+    """Takes a generator, and whether to play the best action."""
+    exporter: Callable[[Metadata], Policy] | None = None
+    sampled: bool = False
+    remembers: bool = False
+    wants_masks: bool = False
+
+    # The reason that it cannot do each of these, if it cannot.
+    why_no_greedy: str = ""
+    why_no_mask: str = ""
+    why_no_export: str = ""
+
+
 class OutsidePolicy(Policy):
-    """One that we did not train, and that says nothing of itself."""
+    """It says nothing of what it learned from, or of the game that it learned in."""
 
     is_outside = True
 
-    def __init__(self, name: str, given: Given, sampled: bool) -> None:
-        super().__init__(Metadata(agent=name, view=given.view(usual_side=7), sampled=sampled))
+    def __init__(self, name: str, given: Given, adapter: Adapter) -> None:
+        view = given.view(usual_side=7)
+        super().__init__(Metadata(agent=name, view=view, sampled=adapter.sampled, game=None))
         self.form, self.any_size = given.form, given.leaves_size_open
+        self.any_planes = given.planes is None
+        self.remembers, self.wants_masks = adapter.remembers, adapter.wants_masks
+        self._adapter = adapter
 
     @property
     def label(self) -> str:
         return self.metadata.agent
 
     def scores(self, observations: Bytes) -> Floats:
-        raise SokobanError(f"{self.label} gives only actions, not their scores.")
+        if self._adapter.scores is None:
+            raise SokobanError(f"{self.label} gives only actions, not their scores.")
+        return self._adapter.scores(observations)
 
-    def act(
-        self, observations: Bytes, masks: Bools, rng: np.random.Generator, greedy: bool = False
-    ) -> Ints:
-        """The first action of an episode, for each board."""
-        started = np.ones(len(observations), bool)
-        return np.asarray(self.chooser(rng, greedy)(observations, masks, started))
+    def chooser(self, rng: np.random.Generator, greedy: bool) -> Choose:
+        if self._adapter.chooser is None:
+            return super().chooser(rng, greedy)
+        return self._adapter.chooser(rng, not self.varies(greedy))
+
+    def check_terms(self, greedy: bool, mask: str) -> None:
+        if greedy and self.sampled and self._adapter.why_no_greedy:
+            raise SokobanError(f"{self.label} cannot obey --greedy: {self._adapter.why_no_greedy}.")
+        if mask != "none" and self._adapter.why_no_mask:
+            raise SokobanError(f"{self.label} cannot obey --mask: {self._adapter.why_no_mask}.")
+
+    def for_export(self) -> Policy:
+        if self._adapter.exporter is None:
+            raise SokobanError(
+                f"{self.label} cannot be exported: {self._adapter.why_no_export}. Name the PyTorch "
+                "module or the Stable-Baselines3 model behind it, as module:name."
+            )
+        if self.form.model_dump() != Form().model_dump():
+            raise SokobanError(
+                f"The Unity scene shows planes and takes moves, but {self.label} sees "
+                f"{self.form.observation} and chooses {self.form.actions}. It can still play in "
+                "the editor through `sokoban watch --env editor`."
+            )
+        if self.any_size:
+            raise SokobanError(f"An export has one size. Give {self.label}'s with --size.")
+        return self._adapter.exporter(self.metadata)
 
     def to_onnx(self) -> bytes:
         return self.for_export().to_onnx()
 
-    @abstractmethod
-    def for_export(self) -> Policy: ...
 
-    @abstractmethod
-    def chooser(self, rng: np.random.Generator, greedy: bool) -> Choose: ...
+# A function
 
 
-class FunctionPolicy(OutsidePolicy):
+def from_function(function: Function, name: str, given: Given) -> Policy:
     """Unless its `deterministic` attribute is true, it is played like one that samples."""
-
-    def __init__(self, function: Function, name: str, given: Given) -> None:
-        super().__init__(name, given, getattr(function, "deterministic", False) is not True)
-        self._function, self._reset = function, getattr(function, "reset", None)
-        self.wants_masks = _MASKS in _keywords(function)
-        self.remembers = callable(self._reset)
-
-    def check_terms(self, greedy: bool, mask: str) -> None:
-        if greedy and self.sampled:
-            raise SokobanError(
-                f"{self.label} gives only actions, so --greedy cannot pick its best. If it never "
-                "samples, say so by setting its attribute `deterministic` to True."
-            )
-        if mask != "none" and not self.wants_masks:
-            raise SokobanError(f"{self.label} cannot obey --mask: it has no `{_MASKS}` parameter.")
-
-    def chooser(self, rng: np.random.Generator, greedy: bool) -> Choose:
-        def choose(observations: Any, masks: Bools, started: Bools) -> Any:
-            if callable(self._reset) and started.any():
-                self._reset(started.copy())
-            return self._function(observations, **{_MASKS: masks} if self.wants_masks else {})
-
-        return choose
-
-    def for_export(self) -> Policy:
-        raise SokobanError(
-            f"{self.label} is a function, which cannot be exported. Name the PyTorch module or "
-            "the Stable-Baselines3 model that it calls."
-        )
+    wants_masks = _MASKS in _keywords(function)
+    adapter = Adapter(
+        chooser=partial(_function_chooser, function, wants_masks),
+        sampled=getattr(function, "deterministic", False) is not True,
+        remembers=callable(getattr(function, "reset", None)),
+        wants_masks=wants_masks,
+        why_no_greedy="it gives only actions. If it never samples, say so by setting its attribute "
+        "`deterministic` to True",
+        why_no_mask="" if wants_masks else f"it has no `{_MASKS}` parameter",
+        why_no_export="it is a function",
+    )
+    return OutsidePolicy(name, given, adapter)
 
 
-class PredictPolicy(OutsidePolicy):
-    """Its spaces, if it has any, show its view and its form."""
+def _function_chooser(
+    function: Function, wants_masks: bool, _rng: np.random.Generator, _best: bool
+) -> Choose:
+    reset = getattr(function, "reset", None)
 
-    remembers = True  # any call may return a state, and only its owner can tell the boards in it
+    def choose(observations: Any, masks: Bools, started: Bools) -> Any:
+        if callable(reset) and started.any():
+            reset(started.copy())
+        return function(observations, **{_MASKS: masks} if wants_masks else {})
 
-    def __init__(self, model: Predicts, name: str, given: Given) -> None:
-        self._shape = getattr(getattr(model, "observation_space", None), "shape", None)
-        if self._shape:
-            choices = getattr(getattr(model, "action_space", None), "n", None)
-            given = fitted(name, self._shape, choices and int(choices), given)
-        super().__init__(name, given, getattr(model, "deterministic", False) is not True)
-        self._model, self._keywords = model, _keywords(model.predict)
-        if "**" in self._keywords:
-            self._keywords |= {"state", "episode_start", "deterministic"}
-        self.wants_masks = _MASKS in self._keywords
-
-    def check_terms(self, greedy: bool, mask: str) -> None:
-        for asked, flag, keyword in (
-            (greedy and self.sampled, "--greedy", "deterministic"),
-            (mask != "none", "--mask", _MASKS),
-        ):
-            if asked and keyword not in self._keywords:
-                raise SokobanError(
-                    f"{self.label} cannot obey {flag}: its predict has no `{keyword}` parameter."
-                )
-
-    def chooser(self, rng: np.random.Generator, greedy: bool) -> Choose:
-        state = None
-
-        def choose(observations: Any, masks: Bools, started: Bools) -> Any:
-            nonlocal state
-            offered: dict[str, Any] = {
-                "state": state,
-                "episode_start": started.copy(),
-                _MASKS: masks,
-            }
-            offered["deterministic"] = not self.varies(greedy)
-            answer = self._model.predict(
-                in_shape(observations, self._shape) if self._shape else observations,
-                **{key: value for key, value in offered.items() if key in self._keywords},
-            )
-            # A tuple of bare actions is no pair, even if there are two boards.
-            is_pair = isinstance(answer, tuple) and len(answer) == 2
-            is_pair = is_pair and not all(isinstance(one, Integral) for one in answer)
-            actions, state = answer if is_pair else (answer, None)
-            return actions
-
-        return choose
-
-    def for_export(self) -> Policy:
-        from sokoban_agents.models.torch_modules import network_of_predictor
-
-        return network_of_predictor(self._model, self._shape, self)
-
-
-def best_of(scores: Floats, masks: Bools) -> Ints:
-    """`best_actions`, of scores that may be anything."""
-    if scores.shape != masks.shape:
-        raise ValueError(f"its scores are shaped {scores.shape}, where {masks.shape} is needed")
-    if np.isnan(scores).any():
-        raise ValueError("a score is NaN")
-    return best_actions(scores, masks)
-
-
-def in_shape(observations: Bytes, shape: tuple[int, ...]) -> Bytes:
-    """A batch as a model takes it: as it is, flat, or with a picture's colours first."""
-    if len(shape) == 3 and observations.shape[1:] != shape:
-        return observations.transpose(0, 3, 1, 2)
-    return observations.reshape(len(observations), *shape)
+    return choose
 
 
 def _keywords(function: Function) -> set[str]:
@@ -169,3 +156,195 @@ def _keywords(function: Function) -> set[str]:
     except (TypeError, ValueError):  # compiled code may have no signature
         return set()
     return {"**" if one.kind is one.VAR_KEYWORD else one.name for one in parameters}
+
+
+# An object with `predict`
+
+
+def from_predictor(model: Predicts, name: str, given: Given) -> Policy:
+    """Its spaces, if it has any, show its size and its form."""
+    normalizer = normalizer_of(model, name)
+    if shape := _shape_of(model):
+        choices = getattr(getattr(model, "action_space", None), "n", None)
+        trained = trained_view(model)
+        game = GameSettings(**given.game.model_dump(exclude_unset=True) | trained)
+        given = fitted(name, shape, choices and int(choices), given._replace(game=game))
+
+    keywords = _keywords(model.predict)
+    if "**" in keywords:
+        keywords |= {"state", "episode_start", "deterministic"}
+
+    def lacks(keyword: str) -> str:
+        return "" if keyword in keywords else f"its predict has no `{keyword}` parameter"
+
+    adapter = Adapter(
+        chooser=partial(_predictor_chooser, model, normalizer, keywords),
+        exporter=partial(_export_predictor, model, normalizer) if shape else None,
+        sampled=getattr(model, "deterministic", False) is not True,
+        remembers=True,  # any call may return a state, and only its owner can tell the boards in it
+        wants_masks=_MASKS in keywords,
+        why_no_greedy=lacks("deterministic"),
+        why_no_mask=lacks(_MASKS),
+        why_no_export="it is not Stable-Baselines3's PPO, A2C or DQN",
+    )
+    return OutsidePolicy(name, given, adapter)
+
+
+def _predictor_chooser(
+    model: Predicts, normalizer: Any, keywords: set[str], _rng: np.random.Generator, best: bool
+) -> Choose:
+    state = None
+
+    def choose(observations: Any, masks: Bools, started: Bools) -> Any:
+        nonlocal state
+        offered = {"state": state, "episode_start": started.copy(), "deterministic": best}
+        offered[_MASKS] = masks
+        answer = model.predict(
+            _as_it_trained(model, normalizer, observations),
+            **{key: value for key, value in offered.items() if key in keywords},
+        )
+        # A tuple of bare actions is no pair, even if there are two boards.
+        is_pair = isinstance(answer, tuple) and len(answer) == 2
+        is_pair = is_pair and not all(isinstance(one, Integral) for one in answer)
+        actions, state = answer if is_pair else (answer, None)
+        return actions
+
+    return choose
+
+
+def _shape_of(model: Predicts) -> tuple[int, ...]:
+    return tuple(getattr(getattr(model, "observation_space", None), "shape", None) or ())
+
+
+def _as_it_trained(model: Predicts, normalizer: Any, observations: Any) -> Any:
+    if normalizer is not None:
+        shaped = in_shape(observations, normalizer.obs_rms.mean.shape)
+        observations = normalizer.normalize_obs(shaped)
+    return in_shape(observations, shape) if (shape := _shape_of(model)) else observations
+
+
+def _export_predictor(model: Predicts, normalizer: Any, metadata: Metadata) -> Policy:
+    from sokoban_agents.models.torch_modules import Normalize, Scorer, exportable, trial_boards
+
+    layers, sampled = layers_of(model, metadata.agent)
+    first = [] if normalizer is None else [Normalize(normalizer)]
+    scorer = Scorer([*first, *layers], is_flat=len(_shape_of(model)) == 1)
+    policy = exportable(scorer, metadata.model_copy(update={"sampled": sampled}))
+
+    boards = trial_boards(metadata)
+    theirs, _ = model.predict(_as_it_trained(model, normalizer, boards), deterministic=True)
+    scores = policy.scores(boards)
+    if not np.allclose(scores[np.arange(len(boards)), theirs], scores.max(axis=1), atol=1e-4):
+        raise SokobanError(
+            f"{metadata.agent} does more in `predict` than run its layers, so an export would play "
+            "differently. Name a PyTorch module that gives a score for each action."
+        )
+    return policy
+
+
+# A PyTorch module
+
+
+def from_module(module: "nn.Module", name: str, given: Given) -> Policy:
+    """Float observations in, a score for each action out. The best is taken."""
+    from sokoban_agents.models.torch_modules import Scorer, exportable
+
+    if given.form.observation == "text":
+        raise SokobanError(f"{name} is a PyTorch module, which cannot read text.")
+    scorer = Scorer([module], is_flat=False)
+    if given.form.observation == "planes":
+        scorer, given = _as_trials_show(scorer, Scorer([module], is_flat=True), name, given)
+    adapter = Adapter(scores=scorer.scores, exporter=partial(exportable, scorer))
+    return OutsidePolicy(name, given, adapter)
+
+
+def _as_trials_show(
+    whole: "Scorer", flat: "Scorer", name: str, given: Given
+) -> tuple["Scorer", Given]:
+    """Whether a module flattens for itself, and its size if a dense first layer gives that."""
+    inputs = getattr(whole.first_layer, "in_features", 0)
+    if shape := planes_for(inputs, given.game.size) or planes_for(inputs, None):
+        for scorer in (whole, flat):
+            if choices := scorer.choices_for(shape):
+                return scorer, fitted(name, (inputs,), choices, given)
+
+    channels = getattr(whole.first_layer, "in_channels", PLANES)
+    sizes = [given.game.size] if given.game.size else [(n, n) for n in range(3, _LARGE_SIDE + 1)]
+    for planes in sorted({PLANES, channels} & {*PLANE_COUNTS}):
+        # One that takes any size is given boards, as a function is.
+        if whole.choices_for((planes, _LARGE_SIDE, _LARGE_SIDE)):
+            return whole, given._replace(planes=None if planes == PLANES else planes)
+        if fitting := [size for size in sizes if whole.choices_for((planes, *size))]:
+            windows = [size for size in fitting if could_be_window(size)]
+            if windows and given.leaves_view_open:
+                raise unknown_view(name, windows[0], view=True, shape=False)
+            return whole, given._replace(planes=planes)
+    return whole, given
+
+
+# A plain ONNX file
+
+
+def from_onnx(file: "OnnxFile", given: Given) -> Policy:
+    """One input. Its first output is actions, or scores of which the best is taken."""
+    path, (source,), output = file.path, file.inputs, file.outputs[0]
+    shape: tuple[Any, ...] = tuple(source.shape[1:])
+    if not shape:
+        raise SokobanError(
+            f"{path} takes no batch. Export it with an example shaped (1, inputs) or "
+            f"(1, {PLANES}, rows, columns)."
+        )
+    # Actions have one number a board; exporters often leave the width of scores unnamed.
+    width = output.shape[-1] if len(output.shape) > 1 else 1
+    gives_scores = "int" not in output.type and width != 1
+    if all(isinstance(side, int) for side in shape):
+        choices = width if gives_scores and isinstance(width, int) else None
+        given = fitted(str(path), shape, choices, given)
+    elif len(shape) == 3 and shape[0] in PLANE_COUNTS and given.form.observation == "planes":
+        shape, given = (), given._replace(planes=shape[0])
+    else:
+        raise SokobanError(f"{path} takes {list(shape)}. Only planes may leave their size open.")
+
+    draws = any(one.startswith(("Random", "Multinomial", "Bernoulli")) for one in file.operators)
+    adapter = Adapter(
+        scores=partial(_run_onnx, file, shape) if gives_scores else None,
+        chooser=partial(_onnx_chooser, file, shape, gives_scores, draws),
+        sampled=draws,
+        why_no_greedy="it draws for itself",
+        why_no_mask="" if gives_scores else "it gives actions, not scores",
+        why_no_export="it is not in the form that ML-Agents runs",
+    )
+    return OutsidePolicy(path.stem, given, adapter)
+
+
+def _onnx_chooser(
+    file: "OnnxFile",
+    shape: tuple[int, ...],
+    gives_scores: bool,
+    draws: bool,
+    rng: np.random.Generator,
+    _best: bool,
+) -> Choose:
+    if draws:
+        file.draw_from(rng)
+
+    def choose(observations: Bytes, masks: Bools, _started: Bools) -> Any:
+        answer = _run_onnx(file, shape, observations)
+        if not gives_scores:
+            return answer
+        check_scores(answer, masks)
+        return best_actions(answer, masks)
+
+    return choose
+
+
+def _run_onnx(file: "OnnxFile", shape: tuple[int, ...], observations: Bytes) -> Any:
+    (source,), output = file.inputs, file.outputs[0].name
+    kind = source.type.removeprefix("tensor(").removesuffix(")")
+    inputs = in_shape(observations, shape) if shape else observations
+    inputs = inputs.astype(_NUMPY_TYPES.get(kind, kind))
+    # A file may take just as many boards as it was exported with, so the last batch is filled up.
+    batch = source.shape[0] if isinstance(source.shape[0], int) else len(inputs)
+    rows = np.arange(math.ceil(len(inputs) / batch) * batch).reshape(-1, batch) % len(inputs)
+    answers = [file.run([output], {source.name: inputs[some]})[0] for some in rows]
+    return np.concatenate([np.atleast_1d(one) for one in answers])[: len(inputs)]

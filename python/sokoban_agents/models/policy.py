@@ -4,20 +4,24 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, final
 
 import numpy as np
 
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
 from sokoban_agents.config import Section, validated
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.game.settings import GameSettings, View
+from sokoban_agents.game.settings import PLANES, GameSettings, View
 from sokoban_agents.levels import Level
 from sokoban_agents.models.forms import Form
 from sokoban_agents.runs.provenance import Provenance
 from sokoban_agents.serialize import check_format, format_header
 
+if TYPE_CHECKING:
+    from sokoban_agents.envs.game import Game
+
 MODEL_VERSION = 1
+METADATA_KEY = "sokoban_agents"  # in the metadata of an ONNX or a safetensors file
 WITH_DEMONSTRATIONS = "+demo"
 OWN_WEIGHTS = "To play your own network, load it in mine.py and name it as mine:model."
 
@@ -73,21 +77,22 @@ def drawn_actions(logits: Floats, masks: Bools, rng: np.random.Generator) -> Int
     return best_actions(logits + rng.gumbel(size=logits.shape), masks)
 
 
-def check_batched(observations: Bytes) -> None:
-    if np.ndim(observations) == len(("planes", "rows", "columns")):
-        raise SokobanError(
-            "act takes a batch. For one board, give observation[None] and mask[None]."
-        )
+def check_scores(scores: Floats, masks: Bools) -> None:
+    """For scores from other people's code, which may be anything."""
+    if scores.shape != masks.shape:
+        raise ValueError(f"its scores are shaped {scores.shape}, where {masks.shape} is needed")
+    if np.isnan(scores).any():
+        raise ValueError("a score is NaN")
 
 
 class Policy(ABC):
-    """Plays from observations alone."""
+    """Plays from observations alone. A subclass gives `scores`, or else its own `chooser`."""
 
-    any_size = False
-    """Whether it plays boards of other sizes than its view's."""
-
+    any_size = False  # whether it plays boards of other sizes than its view's
+    any_planes = False  # whether it takes as many planes as the game has
+    classic_only = False  # whether the classic rules are built into it
     sensor = "vector"  # or `grid`, if its ONNX form takes planes
-    file: Path | None = None  # where it was loaded from, which leads to its run
+    file: Path | None = None  # where it was loaded from
     form = Form()
     is_outside = False  # whether its answers and its errors may be anything at all
     remembers = False  # if so, it is shown every board at every step, each in its own row
@@ -119,12 +124,13 @@ class Policy(ABC):
     def to_onnx(self) -> bytes:
         """A model that ML-Agents can run."""
 
-    def is_in(self, content: bytes) -> bool:
-        """Whether an ONNX file holds this very model, so that replacing it loses nothing."""
-        return content == self.to_onnx()
+    def for_export(self) -> "Policy":
+        """Itself, or the part of it that can become ONNX."""
+        return self
 
-    def save(self, stem: Path) -> None:  # noqa: B027
+    def save(self, stem: Path) -> Path | None:
         """Write its own format, if it has one besides ONNX, at `stem` plus a suffix."""
+        return None
 
     def with_metadata(self, **changes: Any) -> "Policy":
         """A copy with these fields of its metadata changed."""
@@ -141,33 +147,70 @@ class Policy(ABC):
         """Whether two episodes on one level can differ."""
         return self.sampled and not greedy
 
+    @final
     def act(
-        self, observations: Bytes, masks: Bools, rng: np.random.Generator, greedy: bool = False
+        self, observations: Any, masks: Bools, rng: np.random.Generator, greedy: bool = False
     ) -> Ints:
-        """An allowed action for each board."""
-        check_batched(observations)
-        scores = self.scores(observations)
-        if self.varies(greedy):
-            return drawn_actions(scores, masks, rng)
-        return best_actions(scores, masks)
+        """An allowed action for each board. A policy with memory plays an episode's first move."""
+        if self.form.observation != "text":
+            observations = np.asarray(observations)
+            self._check_observations(observations.shape)
+        masks, boards = np.asarray(masks, bool), len(observations)
+        choices = self.view.actions if self.form.actions == "moves" else masks.shape[-1]
+        if masks.shape != (boards, choices):
+            raise SokobanError(f"act takes masks shaped {boards, choices}, not {masks.shape}.")
+        started = np.ones(boards, bool)
+        return np.asarray(self.chooser(rng, greedy)(observations, masks, started))
 
-    def check_terms(self, greedy: bool, mask: str) -> None:  # noqa: B027
-        """Refuse to play on terms that it cannot keep."""
+    def _check_observations(self, shape: tuple[int, ...]) -> None:
+        if len(shape) == len(self.view.shape):
+            raise SokobanError(
+                "act takes a batch. For one board, give observation[None] and mask[None]."
+            )
+        if self.form.observation != "planes":
+            return
+        planes_fit = self.any_planes or shape[1:2] == (self.view.planes,)
+        size_fits = self.any_size or shape[2:] == self.view.shape[1:]
+        if len(shape) != 1 + len(self.view.shape) or not (planes_fit and size_fits):
+            raise SokobanError(
+                f"{self.label} has a {self.view}, so act takes a batch of planes that are each "
+                f"shaped {self.view.shape}, not {shape[1:]}."
+            )
 
     def chooser(self, rng: np.random.Generator, greedy: bool) -> Choose:
         """A function that plays, and holds whatever must be remembered from step to step."""
-        return lambda observations, masks, _: self.act(observations, masks, rng, greedy)
 
-    def for_export(self) -> "Policy":
-        """Itself, or the part of it that can become ONNX."""
-        return self
+        def choose(observations: Bytes, masks: Bools, _started: Bools) -> Ints:
+            scores = self.scores(observations)
+            if self.is_outside:
+                check_scores(scores, masks)
+            if self.varies(greedy):
+                return drawn_actions(scores, masks, rng)
+            return best_actions(scores, masks)
 
-    def view_of(self, levels: Sequence[Level]) -> View:
-        """The view in which it plays `levels`, or an error if they are too large for it."""
+        return choose
+
+    def check_terms(self, greedy: bool, mask: str) -> None:  # noqa: B027
+        """Refuse a `greedy` or a `mask` that it cannot obey."""
+
+    def view_of(self, levels: Sequence[Level], game: "Game | None" = None) -> View:
+        """The view in which it plays `levels` of `game`, or an error if it cannot play them.
+
+        The game is the classic one unless it is given.
+        """
+        planes = game.planes if game else PLANES
+        if game and self.classic_only:
+            game.require_classic(self.label, "Train dqn or ppo in this game instead.")
+        if planes != self.view.planes and not self.any_planes:
+            raise SokobanError(
+                f"{self.label} takes {self.view.planes} planes of {self.view.height}x"
+                f"{self.view.width}, but this game has {planes}. Play it in the game that it "
+                "trained in (--env), or train a model in this one."
+            )
         if self.any_size:
-            return GameSettings(stay=self.view.stay).view_for(levels)
+            return GameSettings(stay=self.view.stay).view_for(levels, planes)
         try:
-            return GameSettings(**self.view.as_settings()).view_for(levels)
+            return GameSettings(**self.view.as_settings()).view_for(levels, planes)
         except SokobanError as error:
             misfit = str(error).partition(", but")[0]
             raise SokobanError(

@@ -20,7 +20,7 @@ _SOFTENING = 0.8
 
 
 def load_guide(model: str | Path) -> Guide:
-    """The guide in `default`, `rewards`, or a folder or `.pt` file of a run like theirs."""
+    """The guide in `default`, `rewards`, or the folder or model of a run like theirs."""
     return guide_in(load_model(model), model)
 
 
@@ -28,13 +28,15 @@ def guide_in(policy: Policy, model: str | Path) -> Guide:
     if not (isinstance(policy, NetworkPolicy) and isinstance(policy.network, PushNetwork)):
         raise SokobanError(
             f"'{model}' scores moves, and the search needs scores for pushes. Use `default`, "
-            "`rewards`, or the folder or .pt file of an imitation or push_q run."
+            "`rewards`, or the folder or .safetensors file of an imitation or push_q run."
         )
-    return (_guide_by_scores if policy.metadata.agent == "push_q" else guide_of)(policy.network)
+    return (_guide_by_scores if policy.metadata.agent == "push_q" else _guide_by_all_heads)(
+        policy.network
+    )
 
 
-def guide_of(network: PushNetwork) -> Guide:
-    """A guide that asks `network`, which a solver taught and which is on the CPU."""
+def _guide_by_all_heads(network: PushNetwork) -> Guide:
+    """For a network that a solver taught."""
 
     def read(scores: Floats, fatal: Floats, pushes_left: float) -> Advice:
         return Advice(scores, np.logaddexp(0, fatal), pushes_left)  # -log P(not fatal)

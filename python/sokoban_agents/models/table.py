@@ -10,8 +10,9 @@ from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import View
 from sokoban_agents.jit import kernel
-from sokoban_agents.models.policy import Metadata, Policy
-from sokoban_agents.serialize import load_plain, save_plain
+from sokoban_agents.models.policy import Choose, Metadata, Policy
+from sokoban_agents.runs.provenance import Provenance
+from sokoban_agents.serialize import save_plain
 
 Table = dict[bytes, list[float]]
 """One number an action, by the key of an observation."""
@@ -40,17 +41,14 @@ class TablePolicy(Policy):
         rows = np.array([self.table.get(key, unseen) for key in keys_of(observations)], float)
         return np.log(rows) if self.sampled else rows
 
-    def save(self, stem: Path) -> None:
+    def save(self, stem: Path) -> Path:
         table = {key: [float(value) for value in row] for key, row in self.table.items()}
         stored = self.metadata.stored() | {"default": float(self.default), "table": table}
-        save_plain(stem.with_suffix(".pkl"), stored)
+        save_plain(path := stem.with_suffix(".pkl"), stored)
+        return path
 
     @staticmethod
-    def load(path: Path) -> "TablePolicy":
-        return TablePolicy._from_stored(load_plain(path), path)
-
-    @staticmethod
-    def _from_stored(stored: Any, path: Path) -> "TablePolicy":
+    def from_stored(stored: Any, path: Path) -> "TablePolicy":
         metadata = Metadata.from_stored(stored, path)
         table, default = stored.get("table"), stored.get("default")
         if not _fits(metadata, table, default):
@@ -97,10 +95,12 @@ RANDOM = "random"
 class RandomPolicy(TablePolicy):
     """An empty table of weights, so every action is as likely as the next."""
 
-    any_size = True
+    any_size = any_planes = True
 
     def __init__(self, view: View) -> None:
-        super().__init__(Metadata(agent=RANDOM, view=view, sampled=True), {}, default=1.0)
+        nothing = Provenance(complete=True)
+        metadata = Metadata(agent=RANDOM, view=view, sampled=True, game=None, provenance=nothing)
+        super().__init__(metadata, {}, default=1.0)
 
     def varies(self, greedy: bool) -> bool:
         return True  # it has no best action to be greedy for
@@ -108,12 +108,10 @@ class RandomPolicy(TablePolicy):
     def scores(self, observations: Bytes) -> Floats:
         return np.zeros((len(observations), self.view.actions))
 
-    def act(
-        self, observations: Bytes, masks: Bools, rng: np.random.Generator, greedy: bool = False
-    ) -> Ints:
+    def chooser(self, rng: np.random.Generator, greedy: bool) -> Choose:
         # Gumbel noise falls as the uniform number behind it rises, so this picks the very action
         # that `drawn_actions` would from equal scores, several times faster.
-        return _least_allowed(rng.random(np.shape(masks)), np.asarray(masks, bool))
+        return lambda _, masks, __: _least_allowed(rng.random(masks.shape), np.asarray(masks, bool))
 
 
 @kernel

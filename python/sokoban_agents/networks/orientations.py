@@ -8,6 +8,11 @@ import numpy as np
 from sokoban_agents.arrays import Ints
 from sokoban_agents.levels import orient
 
+TAPS = 5
+"""The squares that a convolution reads: up, down, left, right, and the square itself."""
+
+OPPOSITE_TAPS = (1, 0, 3, 2, 4)
+
 _COMPASS = np.array([[-1, 0, -1], [2, 4, 3], [-1, 1, -1]])  # where each action leads
 
 

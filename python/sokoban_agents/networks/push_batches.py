@@ -11,7 +11,8 @@ from sokoban_agents.arrays import Bytes, Ints
 from sokoban_agents.game.squares import REACH, Marks, can_push, mark_reach
 from sokoban_agents.jit import kernel, lean_kernel
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL
-from sokoban_agents.networks.push_network import FEATURES, TAPS, Heads, PushNetwork
+from sokoban_agents.networks.orientations import TAPS
+from sokoban_agents.networks.push_network import FEATURES, Heads, PushNetwork
 
 
 class Batch(NamedTuple):

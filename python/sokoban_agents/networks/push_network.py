@@ -6,19 +6,18 @@ list of floor squares alone, which is three times quicker on Boxoban and mixes b
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sokoban_agents.networks.sparse_trunk import TAPS as TAPS
+from sokoban_agents.networks.orientations import OPPOSITE_TAPS, TAPS
 from sokoban_agents.networks.sparse_trunk import activity_of, sparse_trunk, suits
 
 FEATURES = 8
 """Of a square: floor, goal, box, reachable, and whether its box can be pushed in each direction."""
 
-OPPOSITE_TAPS = [1, 0, 3, 2, 4]
 WALK_COST = 0.1
 """Taken off a push's score for each step needed to get behind the box."""
 
@@ -27,7 +26,7 @@ _NEVER = 1e4
 with torch.device("cpu"):  # a model's loader may import this under another default device
     _TAP_PLACES = torch.eye(9)[[1, 7, 3, 5, 4]]
     _AHEAD = _TAP_PLACES[:4].reshape(4, 1, 3, 3).clone()
-    _BEHIND = _TAP_PLACES[OPPOSITE_TAPS[:4]].reshape(4, 1, 3, 3)
+    _BEHIND = _TAP_PLACES[list(OPPOSITE_TAPS[:4])].reshape(4, 1, 3, 3)
     _CROSS = _TAP_PLACES.sum(0).reshape(1, 1, 3, 3)
 
 
@@ -45,6 +44,8 @@ class Heads(NamedTuple):
     """The log-odds that the solution makes this push at some time."""
     pushes_left: Tensor
     """Adds up, over the squares with a box, to the pushes left."""
+    activity: Tensor | None = None
+    """Each block's `activity_of`. The less there is, the quicker a CPU runs the network."""
 
 
 class PushNetwork(nn.Module):
@@ -59,29 +60,28 @@ class PushNetwork(nn.Module):
         self.trunk = nn.Parameter(blocks.flatten(0, 1))
         self.heads = nn.Parameter(torch.zeros(channels, 13))
 
-    def judge(self, features: Tensor, taps: Tensor) -> Heads:
-        """The opinion of a list of squares, worked out in the precision of `features`.
+    def judge(self, features: Tensor, taps: Tensor, with_activity: bool = False) -> Heads:
+        """The heads for a list of squares, worked out in the precision of `features`.
 
         `taps[square]` are the rows of its neighbours and itself. Row 0 is the wall: all zeros.
         """
-        if suits(features, self.trunk):
-            return self._judge(features, taps)[0]
-        return self._opinion(self._trunk(features, _over_list(taps)))
-
-    def _judge(self, features: Tensor, taps: Tensor) -> tuple[Heads, Tensor]:
-        """With each block's `activity_of`. The less that is, the quicker a CPU runs it."""
         convolve = _over_list(taps)
         if suits(features, self.trunk):
             hidden, activity = sparse_trunk(convolve(features, self.stem), self.trunk, taps)
-        else:
-            passed: list[Tensor] = []
-            hidden = self._trunk(features, convolve, passed.append)
-            activity = torch.stack([*map(activity_of, passed)])
-        return self._opinion(hidden), activity
+            return self._heads(hidden, activity if with_activity else None)
+        if not with_activity:
+            return self._heads(self._trunk(features, convolve))
+        passed: list[Tensor] = []
+        hidden = self._trunk(features, convolve, passed.append)
+        return self._heads(hidden, torch.stack([*map(activity_of, passed)]))
 
-    def _opinion(self, hidden: Tensor) -> Heads:
+    def _judge(self, features: Tensor, taps: Tensor) -> tuple[Heads, Any]:
+        heads = self.judge(features, taps, with_activity=True)
+        return heads, heads.activity
+
+    def _heads(self, hidden: Tensor, activity: Tensor | None = None) -> Heads:
         heads = hidden.float() @ self.heads
-        return Heads(heads[:, :4], heads[:, 4:8], heads[:, 8:12], heads[:, 12])
+        return Heads(heads[:, :4], heads[:, 4:8], heads[:, 8:12], heads[:, 12], activity)
 
     def forward(self, planes: Tensor) -> Tensor:
         """Scores for the four moves: the best is the next step towards the best push."""
@@ -118,27 +118,27 @@ class PushNetwork(nn.Module):
         listed = features.permute(0, 2, 3, 1)[floor], torch.stack([*around, rows], dim=3)[floor]
         squares, taps = (functional.pad(part, (0, 0, 1, 0)) for part in listed)
         # Rounding breaks exact ties, and a stored model must keep its play: so no sparse trunk.
-        heads = self._opinion(self._trunk(squares, _over_list(taps)))
+        heads = self._heads(self._trunk(squares, _over_list(taps)))
         return heads.push[rows].permute(0, 3, 1, 2)
 
     def _trunk(
         self,
         features: Tensor,
         convolve: Callable[[Tensor, Tensor], Tensor],
-        hear: Callable[[Tensor], object] = id,
+        on_activation: Callable[[Tensor], object] = id,
     ) -> Tensor:
         hidden = convolve(features, self.stem.to(features.dtype))
         trunk = self.trunk.to(features.dtype)
         # `unbind` has the cheaper gradient, but exports as Split.
         weights = [trunk[i] for i in range(len(trunk))] if _exporting() else trunk.unbind()
         for first, second in zip(weights[::2], weights[1::2], strict=True):
-            hear(inner := convolve(hidden, first).relu())
+            on_activation(inner := convolve(hidden, first).relu())
             hidden = hidden + convolve(inner, second)
         return hidden
 
 
 def _over_list(taps: Tensor) -> Callable[[Tensor, Tensor], Tensor]:
-    ahead, behind = taps.flatten(), taps[:, OPPOSITE_TAPS].flatten()
+    ahead, behind = taps.flatten(), taps[:, list(OPPOSITE_TAPS)].flatten()
     return lambda squares, weight: _ListConvolution.apply(squares, weight, ahead, behind)  # type: ignore[no-untyped-call]
 
 

@@ -16,11 +16,10 @@ from torch import Tensor
 from sokoban_agents.arrays import Floats, Ints, Records
 from sokoban_agents.jit import lean_kernel
 from sokoban_agents.networks.lanes import GRAIN, as_rows, plus_product, read, total, write, zeros
+from sokoban_agents.networks.orientations import OPPOSITE_TAPS, TAPS
 from sokoban_agents.parallel import in_order
 
-TAPS = 5
-"""Up, down, left, right, and the square itself."""
-
+_OPPOSITE = np.array(OPPOSITE_TAPS)  # a kernel unrolls its loops over a constant array
 _TILE = 64  # rows that use one tap's weights while those are in the fastest cache
 _ROWS_WORTH_A_THREAD = 512
 _CHANNEL_BITS = 8
@@ -178,7 +177,7 @@ def _forward(
             activity[block, 0, channel] += value
             activity[block, 1, channel] += 1
             for tap in range(TAPS):
-                target, weight = taps[row, _opposite(tap)], read(second, tap * channels + channel)
+                target, weight = taps[row, _OPPOSITE[tap]], read(second, tap * channels + channel)
                 write(after, target, plus_product(read(after, target), value, weight))
         write(after, 0, zeros(tile))  # it took what fell on walls, which is quicker than asking
 
@@ -208,7 +207,7 @@ def _backward(
             row, channel = divmod(places[block, index], 1 << _CHANNEL_BITS)
             value, summed = values[block, index], zeros(first)
             for tap in range(TAPS):
-                place, arrived = tap * channels + channel, read(by_after, taps[row, _opposite(tap)])
+                place, arrived = tap * channels + channel, read(by_after, taps[row, _OPPOSITE[tap]])
                 summed = plus_product(summed, arrived, read(second, place))
                 write(by_second, place, plus_product(read(by_second, place), value, arrived))
             by_value = total(summed) + by_activity[block, channel]
@@ -218,8 +217,3 @@ def _backward(
                 write(by_first, place, plus_product(read(by_first, place), by_value, seen))
                 write(by_before, source, plus_product(read(by_before, source), by_value, weight))
         write(by_before, 0, zeros(first))
-
-
-@lean_kernel
-def _opposite(tap: int) -> int:
-    return tap ^ (tap < TAPS - 1)
