@@ -17,7 +17,7 @@ from sokoban_agents import make_vec
 from sokoban_agents.envs import player as bridge
 from sokoban_agents.envs.player import connect, link, records
 from sokoban_agents.envs.player.direct import DirectLink
-from sokoban_agents.envs.player.relay import RelayedBackend
+from sokoban_agents.envs.player.relay import RelayedLink
 from sokoban_agents.errors import PlayerError, SokobanError
 from sokoban_agents.game.episodes import SOLVED
 from sokoban_agents.game.settings import GameSettings
@@ -37,7 +37,7 @@ def solves(backend):
 
 
 def process_of(backend):
-    return backend._link._player._process
+    return backend.link.player.process
 
 
 def script(folder, body):
@@ -76,7 +76,7 @@ def test_runs_get_their_own_ports_on_loopback_only(player):
     with closing(connect(player, LEVELS, SETTINGS, 1)) as one:
         with closing(connect(player, LEVELS, SETTINGS, 1)) as other:
             assert solves(other)
-        assert listens_on_loopback_only(one._link._server.port)
+        assert listens_on_loopback_only(one.link.server.port)
         assert solves(one)
 
 
@@ -121,7 +121,7 @@ def test_no_player_outlives_its_trainer(player, ending):
 import os
 import sokoban_agents as sa
 env = sa.make_vec(1, env={player!r})
-print(env.backend._link._player._process.pid, flush=True)
+print(env.backend.link.player.process.pid, flush=True)
 {ending}
 """
     trainer = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=120)
@@ -162,7 +162,7 @@ def test_a_level_that_the_player_refuses_gives_its_reason(player):
 
 def test_a_player_of_another_version_is_refused(player, monkeypatch):
     monkeypatch.setattr(records, "VERSION", 99)
-    with pytest.raises(PlayerError, match=r"version 1 of the bridge.*Rebuild"):
+    with pytest.raises(PlayerError, match=r"version 2 of the bridge.*Rebuild"):
         connect(player, LEVELS, SETTINGS, 1)
 
 
@@ -170,15 +170,6 @@ def test_a_player_with_other_reward_terms_is_told_to_be_rebuilt(player, monkeypa
     monkeypatch.setattr(link, "REWARD_TERMS", (*link.REWARD_TERMS, "bonus"))
     with pytest.raises(PlayerError, match=r"differ in their reward terms: bonus\..*rebuild"):
         connect(player, LEVELS, SETTINGS, 1)
-
-
-def test_a_player_of_the_first_release_plays_but_takes_no_list_of_seeds(player, monkeypatch):
-    monkeypatch.setattr(records, "_TERMS", 99)  # as if it had not sent that record
-    with closing(connect(player, LEVELS, SETTINGS, 1)) as backend:
-        with pytest.raises(SokobanError, match="too old"):
-            backend.seed_each([1])
-        assert solves(backend)
-        assert not backend._is_direct
 
 
 def test_the_direct_link_admits_only_the_caller_with_its_secret(player, monkeypatch):
@@ -193,7 +184,7 @@ def test_the_direct_link_admits_only_the_caller_with_its_secret(player, monkeypa
     monkeypatch.setattr(DirectLink, "invitation", invite_after_strangers)
     with closing(connect(player, LEVELS, SETTINGS, 1)) as backend, strangers[0], strangers[1]:
         host, port = strangers[0].getpeername()
-        assert (host, backend._is_direct, solves(backend)) == ("127.0.0.1", True, True)
+        assert (host, backend.is_direct, solves(backend)) == ("127.0.0.1", True, True)
         assert [stranger.recv(1) for stranger in strangers] == [b"", b""]
         with pytest.raises(ConnectionRefusedError):
             socket.create_connection((host, port))
@@ -203,13 +194,13 @@ def test_a_player_that_cannot_reach_the_direct_link_plays_over_grpc(player, monk
     invite = DirectLink.invitation
     monkeypatch.setattr(DirectLink, "invitation", lambda self: (invite(self), self.close())[0])
     with closing(connect(player, LEVELS, SETTINGS, 1)) as backend:
-        assert (backend._is_direct, solves(backend)) == (False, True)
+        assert (backend.is_direct, solves(backend)) == (False, True)
 
 
 def test_a_player_that_falls_silent_on_the_direct_link_is_given_up_and_ended(player):
     backend = connect(player, LEVELS, SETTINGS, 1)
     backend.reset(0)
-    backend._link._direct._timeout = 0.3
+    backend.link.direct.timeout = 0.3
     process_of(backend).send_signal(signal.SIGSTOP)
     os.waitid(os.P_PID, process_of(backend).pid, os.WSTOPPED | os.WNOWAIT)
     with pytest.raises(PlayerError, match=r"silent for 0\.3 seconds"):
@@ -231,26 +222,16 @@ def test_an_interrupted_relay_ends_its_player_and_gives_no_stale_answer(player, 
     def ctrl_c(_):
         raise KeyboardInterrupt
 
-    with closing(RelayedBackend(player, LEVELS, SETTINGS, 1)) as backend:
-        children = ["pgrep", "-P", str(backend._relay.pid)]
+    with closing(RelayedLink(player, 60)) as relayed:
+        children = ["pgrep", "-P", str(relayed.relay.pid)]
         pid = int(subprocess.run(children, capture_output=True).stdout)
         with monkeypatch.context() as patch:
             patch.setattr("pickle.load", ctrl_c)
             with pytest.raises(KeyboardInterrupt):
-                backend.reset(0)
+                relayed.ask(records.reset(0))
         with pytest.raises(PlayerError, match="no longer connected"):
-            backend.step(RIGHT)
+            relayed.ask(records.step(RIGHT))
         assert not is_running(pid)
-
-
-def test_a_stale_player_is_pointed_out_once(player, monkeypatch, caplog):
-    link._say_stale.cache_clear()
-    connect(player, LEVELS, SETTINGS, 1).close()
-    assert caplog.text == ""
-    monkeypatch.setattr(link, "core_fingerprint", lambda: "00000000")
-    for _ in range(2):
-        connect(player, LEVELS, SETTINGS, 1).close()
-    assert caplog.text.count("other C# than this checkout's") == 1
 
 
 def test_without_mlagents_the_extra_is_named(monkeypatch):
@@ -276,7 +257,7 @@ def test_the_editor_is_awaited_on_its_port_and_its_leaving_is_noticed(
     with pressed.result() as editor, closing(backend):
         assert solves(backend)
         editor.kill()
-        while backend._link._server._open_call.is_active():
+        while backend.link.server._open_call.is_active():
             time.sleep(0.01)
         with pytest.raises(PlayerError, match="Unity editor dropped the connection"):
             backend.step(RIGHT)

@@ -41,8 +41,10 @@ namespace Sokoban.Headless
                 Play(arguments, log);
                 return 0;
             }
-            catch (Exception error)
+            catch (Exception thrown)
             {
+                // A mistake in the table of tiles is found while its class is initialised.
+                Exception error = thrown is TypeInitializationException ? thrown.GetBaseException() : thrown;
                 bool expected = error is SokobanException or IOException or InvalidDataException
                     or UnauthorizedAccessException;
                 string message = $"Error: {(expected ? error.Message : error)}";
@@ -57,20 +59,20 @@ namespace Sokoban.Headless
 
         private static void Play(string[] arguments, TextWriter log)
         {
+            IEnumerable<string> sources = Resources.GetManifestResourceNames()
+                .Where(name => Path.GetExtension(name) == ".cs");
+            Fingerprint.Identify(Fingerprint.Of(sources, Resources.GetManifestResourceStream));
             PlayerOptions options = PlayerOptions.Parse(arguments);
             Game game = options.CreateGame(DefaultLevels); // so that a mistake shows with no trainer there
             if (!ushort.TryParse(ValueOf("--mlagents-port", arguments), out ushort port))
             {
                 throw new SokobanException("--mlagents-port needs the port of a trainer. See --help.");
             }
-            IEnumerable<string> sources = Resources.GetManifestResourceNames()
-                .Where(name => Path.GetExtension(name) == ".cs");
-            string fingerprint = Fingerprint.Of(sources, Resources.GetManifestResourceStream);
-            log.WriteLine($"Sokoban console player, Core {fingerprint}, port {port}.");
+            log.WriteLine($"Sokoban console player, rules {Fingerprint.Current}, port {port}.");
 
             using IDisposable watch = TrainerWatch.Start(gone: () => Environment.Exit(0));
             using var trainer = new Trainer(port);
-            TrainerInput greeting = trainer.Greet($"sokoban-{fingerprint}");
+            TrainerInput greeting = trainer.Greet($"sokoban-{Fingerprint.Current}");
             if (greeting.Command == Command.Quit)
             {
                 throw new SokobanException($"No trainer answered on port {port}. Start the trainer first.");
@@ -79,7 +81,7 @@ namespace Sokoban.Headless
             {
                 game = options.CreateGame(DefaultLevels, greeting.Areas);
             }
-            new Session(trainer, new Bridge(fingerprint)).Run(game, options, greeting.Seed, log.WriteLine);
+            new Session(trainer, new Bridge()).Run(game, options, greeting.Seed, log.WriteLine);
             log.WriteLine("The trainer has gone.");
         }
 

@@ -32,7 +32,7 @@ namespace Sokoban.Headless
             bool batch = _bridge.IsBatch;
             int[] shape = batch ? new[] { CarrierObservation.Length } : game.View.Shape(sensor);
             _trainer.Describe(Game.BehaviorName, shape, batch ? 1 : game.View.Actions);
-            log($"Playing {game.Boards.Count} boards with a {game.View}.");
+            log(batch ? "Playing a batch for the bridge." : $"Playing {game.Boards.Count} boards with a {game.View}.");
 
             var rewards = new float[game.Boards.Count];
             while (input.Command != Command.Quit)
@@ -60,7 +60,7 @@ namespace Sokoban.Headless
         private Game Prepared(Game game, int seed, bool sendsStatistics)
         {
             game.Seed(unchecked((uint)seed));
-            game.Parameters = _parameters.GetWithDefault;
+            game.Parameters = new Parameters(_parameters.Keys, _parameters.GetWithDefault);
             if (sendsStatistics)
             {
                 game.EpisodeEnded += board =>

@@ -22,6 +22,7 @@ namespace Sokoban.Checks
             culture.NumberFormat.NumberDecimalSeparator = ",";
             culture.NumberFormat.NumberGroupSeparator = ".";
             CultureInfo.CurrentCulture = culture;
+            Fingerprint.Identify(Fingerprint.Classic);
 
             while (Console.ReadLine() is string line)
             {
@@ -44,6 +45,7 @@ namespace Sokoban.Checks
             "levels" => LevelReader.ReadPath(words[0]).Select(Describe).ToArray(),
             "options" => PlayerOptions.Parse(words).Rules,
             "message" => ReadMessage(Convert.FromHexString(words[0])),
+            "fingerprint" => Fingerprint.OfFolder(words[0]),
             "replay" => Replay(words[0], words[1]),
             _ => throw new ArgumentException(question),
         };

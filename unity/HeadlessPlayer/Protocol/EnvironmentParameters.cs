@@ -13,6 +13,8 @@ namespace Sokoban.Headless.Protocol
 
         private readonly Dictionary<string, Func<float>> _values = new();
 
+        public IList<string> Keys() => _values.Keys.ToList();
+
         public float GetWithDefault(string key, float otherwise) =>
             _values.TryGetValue(key, out Func<float> value) ? value() : otherwise;
 

@@ -1,19 +1,123 @@
-"""Players as backends, over ML-Agents. Only `connect` loads it, as it is an optional extra."""
+"""Playing, searching and replaying on a player: a program that runs the C# game.
+
+ML-Agents is an optional extra, so it is imported only when a player is started.
+"""
 
 import os
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
+from typing import TYPE_CHECKING, TypeVar
 
-from sokoban_agents.envs.backend import Backend
+from sokoban_agents.envs.player import records
+from sokoban_agents.envs.player.backends import BatchBackend, StockBackend
+from sokoban_agents.envs.player.records import (
+    Description,
+    Playback,
+    SearchResult,
+    TileInfo,
+)
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.levels import Level
 
+if TYPE_CHECKING:
+    from sokoban_agents.envs.player.relay import AnyLink
+
+__all__ = [
+    "MAX_STATES",
+    "Description",
+    "Playback",
+    "Player",
+    "SearchResult",
+    "TileInfo",
+    "connect",
+    "open_player",
+    "require_mlagents",
+]
+
+MAX_STATES = 50_000_000
+"""The largest budget of a search, which then takes about 2 GB."""
+
+_SLOWEST_STATES_A_SECOND = 20_000
+
+Answer = TypeVar("Answer")
+
 _grpc_owner: int | None = None  # the process that has used gRPC, which may be our parent
 
 
+class Player:
+    """A running player that answers questions about its game. `connect` can also play on it."""
+
+    def __init__(self, link: "AnyLink") -> None:
+        self.link = link
+        self.description: Description = link.description
+        self._one_at_a_time = threading.Lock()
+
+    @property
+    def is_open(self) -> bool:
+        """False once it has been closed, or found to have died."""
+        return self.link.is_open
+
+    def search(
+        self,
+        boards: Sequence[str],
+        after: Sequence[Sequence[int]] | None = None,
+        max_states: int = 2_000_000,
+    ) -> list[SearchResult]:
+        """The fewest moves that solve each board, from its start or `after` some actions."""
+        if not 1 <= max_states <= MAX_STATES:
+            raise SokobanError(f"A search takes 1 to {MAX_STATES:,} states, not {max_states:,}.")
+        questions = records.questions(boards, [()] * len(boards) if after is None else after)
+        seconds = max_states / _SLOWEST_STATES_A_SECOND
+        return self._ask(records.search(max_states), questions, records.read_searches, seconds)
+
+    def replay(
+        self,
+        boards: Sequence[str],
+        actions: Sequence[Sequence[int]],
+        settings: GameSettings | None = None,
+    ) -> list[Playback]:
+        """Play each board's actions, until they solve it. `settings` gives the rewards."""
+        opening = records.replay(settings or GameSettings())
+        return self._ask(opening, records.questions(boards, actions), records.read_replays, 0)
+
+    def close(self) -> None:
+        self.link.close()
+
+    def __enter__(self) -> "Player":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _ask(
+        self,
+        opening: bytes,
+        questions: list[records.Question],
+        read: Callable[[bytes], list[Answer]],
+        seconds: float,
+    ) -> list[Answer]:
+        """A player may answer only the first questions of a record. The rest are asked again."""
+        answers: list[Answer] = []
+        while len(answers) < len(questions):
+            record = opening + records.some_of(questions, len(answers))
+            with self._one_at_a_time:
+                answers += read(self.link.query(record, seconds))
+        return answers
+
+
+def open_player(env: str, timeout: float = 60.0) -> Player:
+    """Start the player at the path `env`, or wait for Play if `env` is `editor`.
+
+    A player that is silent for `timeout` seconds is given up. The editor never is, since it can
+    be paused.
+    """
+    return Player(_open_link(env, timeout))
+
+
 def connect(
-    env: str,
+    env: str | Player,
     levels: Sequence[Level],
     settings: GameSettings,
     boards: int,
@@ -21,26 +125,35 @@ def connect(
     batch: bool = True,
     pace: float = 0.0,
     timeout: float = 60.0,
-) -> Backend:
-    """Start the player at the path `env`, or wait for Play if `env` is `editor`.
+) -> BatchBackend | StockBackend:
+    """Play boards on a new player, as `open_player` starts it, or on one that is open.
 
     With `batch`, all boards travel in one record; without it, each is an ML-Agents agent. `pace`
-    is the seconds for which the editor shows a move. A player that is silent for `timeout` seconds
-    is given up; the editor never is, since it can be paused.
+    is the seconds for which the editor shows a move. An open player plays one batch at a time,
+    and stays open when that is closed.
     """
-    require_mlagents("Playing on a player")
-    global _grpc_owner
-    if _grpc_owner not in (None, os.getpid()):
-        from sokoban_agents.envs.player.relay import RelayedBackend
+    view = settings.view_for(levels)
+    records.check_boards(boards, view, batch)
+    setup = [records.setup(settings, view, boards, pace), *records.load(levels)]
+    if isinstance(env, Player):
+        if not batch:
+            raise SokobanError("An open player plays only batches. Give its path instead.")
+        backend = BatchBackend(env.link, settings, view, boards, len(levels), owns_link=False)
+        env.link.ask(*setup)
+        return backend
 
-        return RelayedBackend(
-            env, levels, settings, boards, batch=batch, pace=pace, timeout=timeout
-        )
-    _grpc_owner = os.getpid()
-    from sokoban_agents.envs.player.backends import BatchBackend, StockBackend
-
-    backend = BatchBackend if batch else StockBackend
-    return backend(env, levels, settings, boards, pace, timeout)
+    # ML-Agents fixes its agents at the first reset, so their game must travel with that.
+    link = _open_link(env, timeout, agents=() if batch else setup[:2])
+    try:
+        if batch:
+            link.ask(*setup)
+            return BatchBackend(link, settings, view, boards, len(levels))
+        for more_levels in setup[2:]:
+            link.reset_agents(more_levels)
+        return StockBackend(link, settings, view, boards, len(levels))
+    except BaseException:
+        link.close()
+        raise
 
 
 def require_mlagents(purpose: str) -> None:
@@ -50,3 +163,15 @@ def require_mlagents(purpose: str) -> None:
             f"{purpose} needs ML-Agents, which runs only on Python 3.10.1 to 3.10.12. There, "
             "install sokoban-agents[unity]. Our own agents also train with --env python."
         )
+
+
+def _open_link(env: str, timeout: float, agents: Sequence[bytes] = ()) -> "AnyLink":
+    require_mlagents("Playing on a player")
+    from sokoban_agents.envs.player.link import Link
+    from sokoban_agents.envs.player.relay import RelayedLink
+
+    global _grpc_owner
+    if _grpc_owner not in (None, os.getpid()):
+        return RelayedLink(env, timeout, agents)
+    _grpc_owner = os.getpid()
+    return Link(env, timeout, agents)

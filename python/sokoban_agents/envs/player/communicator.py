@@ -14,6 +14,7 @@ from sokoban_agents.errors import SokobanError
 
 _HOST = "127.0.0.1"
 _CONTINUE, _CLOSE = 200, 400
+_GOODBYE = UnityMessageProto(header={"status": _CLOSE}).SerializeToString()
 _POLL_SECONDS = 0.1
 
 
@@ -25,7 +26,8 @@ class LoopbackCommunicator:
     """Stands in for ML-Agents' RpcCommunicator. Port 0 takes any free one."""
 
     def __init__(self, port: int, timeout: float) -> None:
-        self._timeout = timeout
+        self.timeout = timeout
+        self.heard_goodbye = False
         self._calls: SimpleQueue[tuple[bytes, Any]] = SimpleQueue()
         self._answers: SimpleQueue[bytes] = SimpleQueue()
         self._open_call: Any = None
@@ -47,16 +49,17 @@ class LoopbackCommunicator:
     def exchange(self, inputs: Any, poll_callback: Callable[[], None]) -> Any:
         """Answer the player's open call with `inputs`, and return what its next call brings."""
         hung_up = not self._open_call.is_active()
-        self._release(inputs)
+        self.answer(inputs)
         return self._next_call(poll_callback, hung_up)
 
-    def _release(self, inputs: Any) -> None:
+    def answer(self, inputs: Any) -> None:
+        """Answer the open call, and do not wait for another."""
         message = UnityMessageProto(unity_input=inputs)
         message.header.status = _CONTINUE
         self._answers.put(message.SerializeToString())
 
     def close(self) -> None:
-        self._answers.put(UnityMessageProto(header={"status": _CLOSE}).SerializeToString())
+        self._answers.put(_GOODBYE)
         self._server.stop(grace=0.2).wait(1)
         self._worker.stop()
 
@@ -67,7 +70,7 @@ class LoopbackCommunicator:
     def _next_call(self, poll_callback: Callable[[], None], hung_up: bool) -> Any:
         # Counting polls, and not the clock, forgives the time for which this job was suspended.
         silence = 0.0
-        while silence < self._timeout:
+        while silence < self.timeout:
             try:
                 request, self._open_call = self._calls.get(timeout=_POLL_SECONDS)
             except Empty:
@@ -80,7 +83,7 @@ class LoopbackCommunicator:
             if message.header.status != _CONTINUE:
                 raise LostPlayerError("stopped playing")
             return message.unity_output
-        raise LostPlayerError(f"was silent for {self._timeout:g} seconds")
+        raise LostPlayerError(f"was silent for {self.timeout:g} seconds")
 
 
 class _DaemonWorker:

@@ -24,7 +24,7 @@ class DirectLink:
     """Listens until `admit`. `poll` raises if the player has died; `timeout` is for silence."""
 
     def __init__(self, timeout: float, poll: Callable[[], None]) -> None:
-        self._timeout, self._poll = timeout, poll
+        self.timeout, self._poll = timeout, poll
         self._secret = secrets.token_bytes(_SECRET_BYTES)
         self._socket = socket.create_server(("127.0.0.1", 0))
         self._socket.settimeout(_POLL_SECONDS)
@@ -101,7 +101,7 @@ class DirectLink:
         # Counting polls, and not the clock, forgives the time for which this job was suspended.
         silence = 0.0
         self._socket.settimeout(_POLL_SECONDS)
-        while silence < self._timeout:
+        while silence < self.timeout:
             try:
                 count = transfer(data)
             except TimeoutError:
@@ -110,7 +110,7 @@ class DirectLink:
             else:
                 self._socket.setblocking(False)
                 return count
-        raise LostPlayerError(f"was silent for {self._timeout:g} seconds")
+        raise LostPlayerError(f"was silent for {self.timeout:g} seconds")
 
 
 class DroppedError(LostPlayerError):

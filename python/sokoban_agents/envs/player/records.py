@@ -1,70 +1,121 @@
 """Our side channel's records, as in docs/reference/player.md. Core/Bridge.cs is the other end."""
 
+import math
 import struct
 import uuid
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from sokoban_agents.arrays import Bools, Bytes, Floats, Ints, Records
-from sokoban_agents.envs.backend import Step
-from sokoban_agents.errors import PlayerError
-from sokoban_agents.game.eight_squares import read_eight, write_eight
+from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
+from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.episodes import SUMMARY
-from sokoban_agents.game.settings import MASKS, GameSettings, View
-from sokoban_agents.jit import lean_kernel
+from sokoban_agents.game.settings import MASKS, STAY, GameSettings, View
 from sokoban_agents.levels import Level
-from sokoban_agents.serialize import FIRST_TERMS
 
 CHANNEL = uuid.UUID("7b1d5c0e-6a43-4f0b-9c57-50b0ba11a6e7")
-VERSION = 1
+VERSION = 2
 
-HELLO, LOAD, LOAD_MORE, PIN, RESET, STEP = (bytes([kind]) for kind in range(6))
-GREETING, REPORT, ERROR = range(3)
-# The first release's players neither take nor send these.
-_SEEDS, _DIRECT = bytes([6]), bytes([7])
-_TERMS, _HAS_CALLED = 3, 4
-
-_SPREAD = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(np.uint64)
-"""Each byte's bits, as eight bytes."""
+# The first byte of a record to the player, and of one from it.
+HELLO, LOAD, LOAD_MORE, PIN, RESET, STEP, SEEDS, DIRECT, SETUP, SEARCH, REPLAY = (
+    bytes([kind]) for kind in range(11)
+)
+GREETING, REPORT, ERROR, ANSWER, HAS_CALLED = range(5)
 
 _MESSAGE_BYTES = 4 * 2**20 - 4096  # gRPC's limit, less room for the envelope
-_CHUNK_BYTES = 2**21
 _AGENT_ENTRY_BYTES = 96  # all that ML-Agents wraps around an observation
+BOARD_BYTES = struct.calcsize("<BidB")  # in a report: its ending, level, reward and mask
+
+_CHUNK_BYTES = 2**21
+_MOST_QUESTIONS = 512
+_MOST_ACTIONS = 2**21
+_MOST_FRAME_BYTES = 2**30
+
+_CLASSIC_LETTERS = {" ": 0, ".": 2, "$": 4, "*": 6, "@": 8, "+": 10}
+"""The bits of each. An added tile's six letters stand for these, in this order, on that tile."""
+
+Status = Literal["solved", "unsolvable", "undecided"]
+_STATUSES: tuple[Status, ...] = ("solved", "unsolvable", "undecided")
 
 
-class Report(NamedTuple):
-    """The part of a step that ML-Agents does not carry."""
+class TileInfo(NamedTuple):
+    """A row of the table in Core/Square.cs."""
 
-    endings: Bytes
-    levels: Ints
-    summaries: Records
+    name: str
+    letters: str
+    """One for a classic tile. An added one has six: alone, and under each of `.$*@+`."""
+    colour: str
+    plane: int
 
 
-def most_boards(view: View, batch: bool) -> int:
+class Description(NamedTuple):
+    """What a player says of its game."""
+
+    classic: bool
+    fingerprint: str
+    tiles: tuple[TileInfo, ...]
+    """One for each plane, the classic four first."""
+    letters: dict[str, int]
+    """The bits of each letter of a level file. Bit n is plane n."""
+    reward_terms: tuple[str, ...]
+
+
+class SearchResult(NamedTuple):
+    status: Status
+    solution: str | None
+    """The fewest moves, in `udlr`, with capitals for those that move a box."""
+    states: int
+
+
+class Playback(NamedTuple):
+    """What each move of a replay did."""
+
+    frames: Bytes
+    """(moves + 1, height, width): the bits of each square, at the start and after each move."""
+    moves: Bytes
+    """0 if blocked, 2 if it moved a box, and otherwise 1."""
+    rewards: Floats
+    deadlocked: Bools
+    """Whether the level is known to be lost after the move."""
+    solved: bool
+
+
+class Question(NamedTuple):
+    record: bytes
+    weight: int
+    """About the bytes that it takes, with its answer."""
+
+
+def most_boards(view: View, batch: bool, planes: int = 4) -> int:
     """How many boards fit one message when all end an episode, and so send two observations."""
-    observation = _packed_size(view) if batch else 4 * view.inputs + _AGENT_ENTRY_BYTES
-    return _MESSAGE_BYTES // (2 * observation + SUMMARY.itemsize + struct.calcsize("<BidB"))
+    inputs = planes * view.height * view.width
+    observation = math.ceil(inputs / 8) if batch else 4 * inputs + _AGENT_ENTRY_BYTES
+    return _MESSAGE_BYTES // (2 * observation + SUMMARY.itemsize + BOARD_BYTES)
 
 
-def hello(settings: GameSettings, view: View, boards: int, batch: bool, pace: float) -> bytes:
+def check_boards(boards: int, view: View, batch: bool, planes: int = 4) -> None:
+    most = most_boards(view, batch, planes)
+    if boards > most:
+        raise SokobanError(
+            f"{boards:,} boards with a {view} would not fit ML-Agents' 4 MiB messages. "
+            f"Use at most {most:,}, or --env python."
+        )
+
+
+def hello(batch: bool) -> bytes:
+    return HELLO + struct.pack("<i?", VERSION, batch)
+
+
+def setup(settings: GameSettings, view: View, boards: int, pace: float) -> bytes:
     shape = (view.kind == "window", view.height, view.width, view.stay)
-    switches = (settings.symmetry, settings.end_on_deadlock, settings.scale_deadlock)
-    weights = settings.reward.weights
-    return (
-        HELLO
-        + struct.pack("<ii?d", VERSION, boards, batch, pace)
-        + struct.pack("<?BB?", *shape)
-        + struct.pack("<iB???", settings.max_steps, MASKS.index(settings.mask), *switches)
-        + struct.pack(f"<{len(weights)}d", *weights)
-    )
+    return SETUP + struct.pack("<id?BB?", boards, pace, *shape) + _rules(settings)
 
 
 def load(levels: Sequence[Level]) -> Iterator[bytes]:
     """The boards in records that each fit a message."""
     separator = b"\n;\n"
-    text = separator.join(level.board.encode("ascii", "replace") for level in levels)
+    text = separator.join(level.board.encode() for level in levels)
     kind, start = LOAD, 0
     while (end := text.find(separator, start + _CHUNK_BYTES)) >= 0:
         yield kind + text[start:end]
@@ -76,17 +127,8 @@ def pin(levels: Ints) -> bytes:
     return PIN + levels.astype("<i4").tobytes()
 
 
-def _seeds(seeds: Sequence[int | None]) -> bytes:
-    return _SEEDS + b"".join(struct.pack("<?Q", s is not None, (s or 0) % 2**64) for s in seeds)
-
-
-def _read_terms(record: bytes | None) -> tuple[str, ...]:
-    """The reward terms that a player has, in order."""
-    if record is None:
-        return FIRST_TERMS
-    return tuple(
-        key.removeprefix("reward_") for key in record[1:].decode("ascii", "replace").split()
-    )
+def seeds(each: Sequence[int | None]) -> bytes:
+    return SEEDS + b"".join(struct.pack("<?Q", s is not None, (s or 0) % 2**64) for s in each)
 
 
 def reset(seed: int | None) -> bytes:
@@ -97,81 +139,96 @@ def step(actions: Ints) -> bytes:
     return STEP + actions.astype(np.uint8).tobytes()
 
 
-def read_greeting(record: bytes) -> tuple[int, str]:
-    """A player's version of these records, and the fingerprint of its Core."""
-    return int.from_bytes(record[1:5], "little"), record[5:].decode("ascii", "replace")
+def search(max_states: int) -> bytes:
+    """The opening of a record, which questions follow."""
+    return SEARCH + struct.pack("<i", max_states)
 
 
-def read_report(record: bytes, boards: int) -> Report:
-    data = bytearray(record[: 1 + boards * (5 + SUMMARY.itemsize)])  # so that arrays are writable
-    endings = np.frombuffer(data, np.uint8, boards, 1)
-    levels = np.frombuffer(data, "<i4", boards, 1 + boards).copy()
-    summaries = np.frombuffer(data, SUMMARY, np.count_nonzero(endings), 1 + 5 * boards).copy()
-    return Report(endings, levels, summaries)
+def replay(settings: GameSettings) -> bytes:
+    """The opening of a record, which questions follow."""
+    return REPLAY + _rules(settings)
 
 
-def read_batch(record: bytes | memoryview, boards: int, view: View) -> Step:
-    """A report that goes on with rewards, masks, observations and last observations."""
-    return _BatchReader(boards, view).read(record)
+def questions(boards: Sequence[str], actions: Sequence[Sequence[int]]) -> list[Question]:
+    """One for each board, with the actions to play on it."""
+    if isinstance(boards, str) or len(boards) != len(actions):
+        raise SokobanError("Give a list of boards, and one list of actions for each.")
+    return [_question(board, own) for board, own in zip(boards, actions, strict=True)]
 
 
-def _packed_size(view: View) -> int:
-    return (view.inputs + 7) // 8
+def some_of(asked: list[Question], start: int) -> bytes:
+    """As many questions from `start` on as suit one record."""
+    parts, weight = [], 0
+    for question in asked[start : start + _MOST_QUESTIONS]:
+        weight += question.weight
+        if parts and weight > _CHUNK_BYTES:
+            break
+        parts.append(question.record)
+    return b"".join(parts)
 
 
-class _BatchReader:
-    """With one board, each call into NumPy costs as much as the player's whole step. So one
-    compiled call does the copying.
-    """
-
-    def __init__(self, boards: int, view: View) -> None:
-        self._boards, self._shape, self._actions = boards, view.shape, view.actions
-        self._least = 1 + boards * (struct.calcsize("<BidB") + _packed_size(view))
-        self._each_ended = SUMMARY.itemsize + _packed_size(view)
-        self._none_ended = np.zeros(0, SUMMARY), np.zeros((0, *view.shape), np.uint8)
-
-    def read(self, record: bytes | memoryview) -> Step:
-        boards = self._boards
-        ended, odd = divmod(len(record) - self._least, self._each_ended)
-        if odd or ended < 0:
-            raise PlayerError("The player's report has the wrong size. Rebuild it.")
-        data = np.frombuffer(record, np.uint8)
-        planes = np.empty((boards + ended, *self._shape), np.uint8)
-        masks = np.empty((boards, self._actions), np.bool_)
-        levels, rewards = np.empty(boards, np.int32), np.empty(boards)
-        endings = np.empty(boards, np.uint8)
-        _unpack(data, ended * SUMMARY.itemsize, endings, levels, rewards, masks, planes)
-        if not ended:
-            return Step(planes, masks, levels, rewards, endings, *self._none_ended)
-        summaries = np.frombuffer(record, SUMMARY, ended, 1 + 5 * boards).copy()
-        return Step(planes[:boards], masks, levels, rewards, endings, summaries, planes[boards:])
+def read_version(greeting: bytes) -> int:
+    return int.from_bytes(greeting[1:5], "little")
 
 
-@lean_kernel
-def _unpack(
-    data: Bytes,
-    summary_bytes: int,
-    endings: Bytes,
-    levels: Ints,
-    rewards: Floats,
-    masks: Bools,
-    planes: Bytes,
-) -> None:
-    boards = len(endings)
-    rewards_at = 1 + 5 * boards + summary_bytes
-    reward_bits = rewards.view(np.uint64)
-    for board in range(boards):
-        endings[board] = data[1 + board]
-        levels[board] = read_eight(data, 1 + boards + 4 * board)  # of which it keeps four
-        reward_bits[board] = read_eight(data, rewards_at + 8 * board)
-        for action in range(masks.shape[1]):
-            masks[board, action] = data[rewards_at + 8 * boards + board] >> action & 1
+def read_description(greeting: bytes) -> Description:
+    rules, terms, *rows = (line.split() for line in greeting[5:].decode().splitlines())
+    tiles = tuple(
+        TileInfo(name.lower(), letters, colour, plane)
+        for plane, (name, letters, colour) in enumerate(rows)
+    )
+    letters = _CLASSIC_LETTERS | {"#": 1}
+    for tile in tiles[4:]:
+        for letter, bits in zip(tile.letters, _CLASSIC_LETTERS.values(), strict=True):
+            letters[letter] = bits | 1 << tile.plane
+    reward_terms = tuple(key.removeprefix("reward_") for key in terms)
+    return Description(rules[0] == "classic", rules[1], tiles, letters, reward_terms)
 
-    inputs, flat = planes.size // len(planes), planes.reshape(planes.size)
-    source = np.uint64(rewards_at + 9 * boards)
-    for start in range(0, len(flat), inputs):
-        for eight in range(inputs // 8):
-            write_eight(flat, start + 8 * eight, _SPREAD[data[source + np.uint64(eight)]])
-        source += np.uint64((inputs + 7) // 8)
-        for rest in range(inputs % 8):
-            flat[start + inputs - inputs % 8 + rest] = data[source - np.uint64(1)] >> rest & 1
+
+def read_searches(answer: bytes) -> list[SearchResult]:
+    head = struct.Struct("<Bii")
+    results, at = [], 1
+    while at < len(answer):
+        status, states, length = head.unpack_from(answer, at)
+        at += head.size + length
+        solution = answer[at - length : at].decode() if _STATUSES[status] == "solved" else None
+        results.append(SearchResult(_STATUSES[status], solution, states))
+    return results
+
+
+def read_replays(answer: bytes) -> list[Playback]:
+    head = struct.Struct("<BBi")
+    playbacks, at = [], 1
+    while at < len(answer):
+        height, width, moves = head.unpack_from(answer, at)
+        fields = [("reward", "<f8"), ("move", "u1"), ("deadlocked", "?")]
+        frame = np.dtype([*fields, ("squares", "u1", (height, width))])
+        frames = np.frombuffer(answer, frame, moves + 1, at + head.size)
+        at += head.size + frames.nbytes + 1
+        playbacks.append(
+            Playback(
+                frames=frames["squares"].copy(),
+                moves=frames["move"][1:].copy(),
+                rewards=frames["reward"][1:].copy(),
+                deadlocked=frames["deadlocked"][1:].copy(),
+                solved=bool(answer[at - 1]),
+            )
+        )
+    return playbacks
+
+
+def _rules(settings: GameSettings) -> bytes:
+    switches = (settings.symmetry, settings.end_on_deadlock, settings.scale_deadlock)
+    weights = settings.reward.weights
+    mask = MASKS.index(settings.mask)
+    return struct.pack(f"<iB???{len(weights)}d", settings.max_steps, mask, *switches, *weights)
+
+
+def _question(board: str, actions: Sequence[int]) -> Question:
+    if len(actions) > _MOST_ACTIONS or len(actions) * len(board) > _MOST_FRAME_BYTES:
+        raise SokobanError(f"{len(actions):,} moves are too many to replay on this board.")
+    if not set(actions) <= set(range(STAY + 1)):
+        raise SokobanError(f"Actions are whole numbers from 0 to {STAY}.")
+    parts = (board.encode(), bytes(map(int, actions)))
+    record = b"".join(struct.pack("<i", len(part)) + part for part in parts)
+    return Question(record, (len(actions) + 2) * (len(board) + 10))

@@ -13,62 +13,64 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from sokoban_agents.arrays import Ints
-from sokoban_agents.envs import player as bridge
-from sokoban_agents.envs.backend import Step
+from sokoban_agents.envs.player.link import AgentsStep, Link
+from sokoban_agents.envs.player.records import Description
 from sokoban_agents.errors import PlayerError, SokobanError
-from sokoban_agents.levels import Level
 
 
-class RelayedBackend:
-    """It takes the arguments of `connect`."""
+class RelayedLink:
+    """A `Link` in another process."""
 
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        self._relay = subprocess.Popen(
+    description: Description
+    is_direct: bool
+
+    def __init__(self, env: str, timeout: float, agents: Sequence[bytes] = ()) -> None:
+        self.relay = subprocess.Popen(
             [sys.executable, "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
             start_new_session=True,  # Ctrl-C is for its owner
         )
+        self._owner = os.getpid()
         try:
-            self._call("connect", *arguments, **options)
+            self.description, self.is_direct = self._call("open", env, timeout, agents)
         except BaseException:
             self.close()
             raise
 
-    def load(self, levels: Sequence[Level]) -> None:
-        self._call("load", levels)
+    @property
+    def is_open(self) -> bool:
+        return self.relay.poll() is None and bool(self._call("is_open"))
 
-    def pin(self, levels: Ints) -> None:
-        self._call("pin", levels)
+    def ask(self, *messages: bytes) -> bytes:
+        return bytes(self._call("ask", *messages))
 
-    def seed_each(self, seeds: Sequence[int | None]) -> None:
-        self._call("seed_each", seeds)
+    def query(self, message: bytes, seconds: float) -> bytes:
+        return bytes(self._call("query", message, seconds))
 
-    def reset(self, seed: int | None) -> Step:
-        return Step(*self._call("reset", seed))
+    def reset_agents(self, *messages: bytes) -> AgentsStep:
+        return AgentsStep(*self._call("reset_agents", *messages))
 
-    def step(self, actions: ArrayLike) -> Step:
-        return Step(*self._call("step", actions))
+    def step_agents(self, actions: Ints, *messages: bytes) -> AgentsStep:
+        return AgentsStep(*self._call("step_agents", actions, *messages))
 
     def close(self) -> None:
-        if self._relay.poll() is None:
-            self._relay.communicate(pickle.dumps(("close", (), {})))
+        if self._owner == os.getpid() and self.relay.poll() is None:
+            self.relay.communicate(pickle.dumps(("close", ())))
 
-    def _call(self, method: str, *arguments: Any, **options: Any) -> Any:
-        assert self._relay.stdin
-        assert self._relay.stdout
+    def _call(self, method: str, *arguments: Any) -> Any:
+        assert self.relay.stdin
+        assert self.relay.stdout
         try:
-            pickle.dump((method, arguments, options), self._relay.stdin)
-            self._relay.stdin.flush()
-            result = pickle.load(self._relay.stdout)
+            pickle.dump((method, arguments), self.relay.stdin)
+            self.relay.stdin.flush()
+            result = pickle.load(self.relay.stdout)
         except BaseException as error:
-            if self._relay.poll() is None:  # or the next call would get this one's answer
-                self._relay.terminate()
-                self._relay.communicate()
+            if self.relay.poll() is None:  # or the next call would get this one's answer
+                self.relay.terminate()
+                self.relay.communicate()
             if not isinstance(error, EOFError | OSError | ValueError | pickle.UnpicklingError):
                 raise
             raise PlayerError(
@@ -79,23 +81,29 @@ class RelayedBackend:
         return result
 
 
+AnyLink = Link | RelayedLink
+
+
 def _serve() -> None:
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
-    backend, method = None, ""
+    link, method = None, ""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Each means that its owner has gone or given up. The player goes at exit.
     with suppress(EOFError, BrokenPipeError, KeyboardInterrupt):
         while method != "close":
-            method, arguments, options = pickle.load(sys.stdin.buffer)
-            result = None
+            method, arguments = pickle.load(sys.stdin.buffer)
+            result: Any = None
             try:
-                if method == "connect":
-                    backend = bridge.connect(*arguments, **options)
-                elif backend:
-                    result = getattr(backend, method)(*arguments)
+                if method == "open":
+                    link = Link(*arguments)
+                    result = link.description, link.is_direct
+                elif link and method == "is_open":
+                    result = link.is_open
+                elif link:
+                    result = getattr(link, method)(*arguments)
             except SokobanError as error:
                 result = error
-            pickle.dump(result, answers)
+            pickle.dump(bytes(result) if isinstance(result, memoryview) else result, answers)
             answers.flush()
 
 

@@ -8,6 +8,13 @@ namespace UnityEngine
 
     public sealed class DelayedAttribute : Attribute { }
 
+    public enum RuntimeInitializeLoadType { SubsystemRegistration }
+
+    public sealed class RuntimeInitializeOnLoadMethodAttribute : Attribute
+    {
+        public RuntimeInitializeOnLoadMethodAttribute(RuntimeInitializeLoadType loadType) { }
+    }
+
     public sealed class HeaderAttribute : Attribute
     {
         public HeaderAttribute(string header) { }

@@ -19,6 +19,15 @@ namespace UnityEditor
 
     public sealed class InitializeOnLoadMethodAttribute : Attribute { }
 
+    public static class SessionState
+    {
+        private static readonly Dictionary<string, string> Strings = new();
+
+        public static string GetString(string key, string defaultValue) => Strings.GetValueOrDefault(key, defaultValue);
+
+        public static void SetString(string key, string value) => Strings[key] = value;
+    }
+
     public sealed class EditorApplication
     {
         public static CallbackFunction delayCall;

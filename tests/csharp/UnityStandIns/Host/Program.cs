@@ -63,6 +63,7 @@ namespace StandIns
         private static int RunBuild()
         {
             Application.isPlaying = true;
+            Project.InitializeRuntime();
             Importer.LoadScene(File.ReadAllText(Project.SceneList));
             while (Application.ExitCode == null)
             {

@@ -23,6 +23,13 @@ namespace StandIns
         public static IEnumerable<MethodInfo> EditorMethods => EditorTypes
             .SelectMany(type => type.GetMethods(BindingFlags.Static | BindingFlags.Public | BindingFlags.NonPublic));
 
+        /// <summary>Calls the methods that Unity runs before the first scene of Play, or of a build.</summary>
+        public static void InitializeRuntime() => TypesOf("Sokoban.Runtime")
+            .SelectMany(type => type.GetMethods(BindingFlags.Static | BindingFlags.Public | BindingFlags.NonPublic))
+            .Where(method => method.IsDefined(typeof(RuntimeInitializeOnLoadMethodAttribute)))
+            .ToList()
+            .ForEach(method => method.Invoke(null, null));
+
         /// <summary>A script can load by name only the scenes that the build settings list.</summary>
         public static string SceneInBuild(string name) => Regex.Matches(
             File.ReadAllText($"{Application.dataPath}/../ProjectSettings/EditorBuildSettings.asset"),

@@ -121,6 +121,7 @@ namespace StandIns
             World.UnloadScene();
             World.Objects.AddRange(copies);
             Application.isPlaying = EditorApplication.isPlaying = true;
+            Project.InitializeRuntime();
             Array.ForEach(copies, copy => copy.SetActive(true));
         }
 

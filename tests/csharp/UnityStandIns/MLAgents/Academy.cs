@@ -172,6 +172,8 @@ namespace Unity.MLAgents
     {
         internal Sokoban.Headless.Protocol.EnvironmentParameters Values { get; } = new();
 
+        public IList<string> Keys() => Values.Keys();
+
         public float GetWithDefault(string key, float defaultValue) => Values.GetWithDefault(key, defaultValue);
     }
 

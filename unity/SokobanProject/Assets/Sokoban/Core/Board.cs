@@ -19,13 +19,14 @@ namespace Sokoban.Core
 
         private readonly Game _game;
         private readonly Deadlocks _deadlocks;
-        private readonly double[] _terms = new double[Rules.WeightKeys.Count];
+        private readonly double[] _terms = new double[Rules.WeightKeys.Length];
         private double _paid;
+        private bool _isDeadlocked;
 
         internal Board(Game game, int index)
         {
             _game = game;
-            _deadlocks = new Deadlocks(Grid);
+            _deadlocks = new Deadlocks(Grid, game.Proofs);
             Index = index;
         }
 
@@ -41,8 +42,10 @@ namespace Sokoban.Core
         public int Steps { get; private set; }
         public int Pushes { get; private set; }
         public int BlockedMoves { get; private set; }
-        public bool IsDeadlocked { get; private set; }
         public Ending Ending { get; private set; }
+
+        /// <summary>Whether the level is known to be lost. False proves nothing.</summary>
+        public bool IsDeadlocked => WatchesDeadlocks ? _isDeadlocked : _deadlocks.AnyBoxIsDeadlocked();
 
         /// <summary>This episode's reward so far.</summary>
         public double Reward { get; private set; }
@@ -50,13 +53,20 @@ namespace Sokoban.Core
         /// <summary>This episode's reward so far from each <see cref="Term"/>.</summary>
         public ReadOnlySpan<double> Terms => _terms;
 
+        /// <summary>What the last action did. To stay counts as a walk.</summary>
+        public Move LastMove { get; private set; }
+
         internal SplitMix64 Random { get; set; }
+
+        // In a custom game each deadlock costs a search, so moves are watched only if a rule needs it.
+        private bool WatchesDeadlocks => Fingerprint.IsClassic
+            || Rules.EndOnDeadlock || Rules.Mask == Mask.Deadlock || Rules.Weights[(int)Term.Deadlock] != 0;
 
         /// <summary>Reads the rules, then takes the next level.</summary>
         public void BeginEpisode()
         {
             Rules = _game.CurrentRules();
-            IReadOnlyList<Level> levels = _game.Tiers[Math.Min(Rules.Tier, _game.Tiers.Count - 1)];
+            IReadOnlyList<Level> levels = _game.Tiers[Rules.Tier];
             SplitMix64 random = _game.IsLoading ? new SplitMix64(0) : Random;
             LevelIndex = Pin >= 0 ? Pin : random.Below(levels.Count);
             Level level = levels[LevelIndex];
@@ -64,6 +74,10 @@ namespace Sokoban.Core
             if (!_game.View.Fits(level.Width, level.Height))
             {
                 orientation &= ~Level.SwapsAxes;
+            }
+            if (orientation != 0 && !Fingerprint.IsClassic && !_game.Proofs.KeepsSolution(level, orientation))
+            {
+                orientation = 0;
             }
             Start(level.Oriented(orientation));
         }
@@ -82,6 +96,7 @@ namespace Sokoban.Core
             Steps++;
             Move move = Move.Walk;
             bool valid = action == View.StayAction || Grid.TryMove((Direction)action, out move);
+            LastMove = move;
             BlockedMoves += valid ? 0 : 1;
             Pay(valid ? Term.Step : Term.Blocked);
             if (move == Move.Push)
@@ -93,15 +108,14 @@ namespace Sokoban.Core
             {
                 Pay(Term.Solved);
             }
-            int box = move == Move.Push ? Grid.Player + Grid.Level.Offset((Direction)action) : -1;
-            if (box >= 0)
+            if (move == Move.Push)
             {
-                PayForProgress(Grid.Player, box);
+                PayForProgress();
             }
             Pay(Term.Time);
-            if (box >= 0 && !IsDeadlocked && _deadlocks.IsDeadlocked(box))
+            if (move == Move.Push && WatchesDeadlocks && !_isDeadlocked && _deadlocks.LastMoveDeadlocked())
             {
-                IsDeadlocked = true;
+                _isDeadlocked = true;
                 Pay(Term.Deadlock, Rules.ScaleDeadlock ? (double)Grid.BoxesOffGoals / Grid.Boxes : 1);
             }
             Reward += _paid;
@@ -122,11 +136,13 @@ namespace Sokoban.Core
             int unblocked = 0, safe = 0;
             for (int action = 0; action < View.StayAction && Rules.Mask != Mask.None; action++)
             {
-                Move move = Grid.Preview((Direction)action);
+                Move move = Fingerprint.IsClassic
+                    ? ClassicPreview((Direction)action)
+                    : Grid.Preview((Direction)action);
                 if (move != Move.Blocked)
                 {
                     bool entersDeadlock = move == Move.Push && Rules.Mask == Mask.Deadlock
-                        && !IsDeadlocked && _deadlocks.PushDeadlocks((Direction)action);
+                        && !_isDeadlocked && _deadlocks.PushDeadlocks((Direction)action);
                     unblocked |= 1 << action;
                     safe |= entersDeadlock ? 0 : 1 << action;
                 }
@@ -135,12 +151,24 @@ namespace Sokoban.Core
             return _game.View.Stay ? moves | (1 << View.StayAction) : moves;
         }
 
+        /// <summary>A shortcut for masks, several times as fast as making the move and undoing it.</summary>
+        private Move ClassicPreview(Direction direction)
+        {
+            int step = Grid.Level.Offset(direction);
+            int next = Grid.Player + step;
+            if (Grid.Has(next, Square.Box))
+            {
+                return Grid.Has(next + step, Square.Wall | Square.Box) ? Move.Blocked : Move.Push;
+            }
+            return Grid.Has(next, Square.Wall) ? Move.Blocked : Move.Walk;
+        }
+
         private void Start(Level level)
         {
             Grid.Load(level);
             (Steps, Pushes, BlockedMoves, Reward, Ending) = (0, 0, 0, 0, Ending.Running);
             Array.Clear(_terms, 0, _terms.Length);
-            IsDeadlocked = _deadlocks.AnyBoxIsDeadlocked();
+            _isDeadlocked = WatchesDeadlocks && _deadlocks.AnyBoxIsDeadlocked();
         }
 
         private void Pay(Term term, double times = 1)
@@ -150,26 +178,31 @@ namespace Sokoban.Core
             _paid += amount;
         }
 
-        private void PayForProgress(int from, int to)
+        private void PayForProgress()
         {
-            if (Grid.Has(to, Square.Goal))
+            foreach (BoxMove box in Grid.BoxMoves)
             {
-                Pay(Term.BoxOnGoal);
-            }
-            if (Grid.Has(from, Square.Goal))
-            {
-                Pay(Term.BoxOffGoal);
-            }
-            if (Rules.Weights[(int)Term.Distance] != 0) // else the distances are never worked out
-            {
-                Pay(Term.Distance, Grid.Level.GoalDistance(from) - Grid.Level.GoalDistance(to));
+                if (box.To != BoxMove.Nowhere && Grid.Has(box.To, Square.Goal))
+                {
+                    Pay(Term.BoxOnGoal);
+                }
+                if (box.From != BoxMove.Nowhere && Grid.Has(box.From, Square.Goal))
+                {
+                    Pay(Term.BoxOffGoal);
+                }
+                if (Rules.Weights[(int)Term.Distance] != 0) // else the distances are never worked out
+                {
+                    Pay(Term.Distance, GoalDistance(box.From) - GoalDistance(box.To));
+                }
             }
         }
+
+        private int GoalDistance(int square) => square == BoxMove.Nowhere ? 0 : Grid.Level.GoalDistance(square);
 
         private void CheckEnding()
         {
             Ending = Grid.IsLevelComplete() ? Ending.Solved
-                : IsDeadlocked && Rules.EndOnDeadlock ? Ending.Deadlocked
+                : _isDeadlocked && Rules.EndOnDeadlock ? Ending.Deadlocked
                 : Steps >= Rules.MaxSteps ? Ending.OutOfSteps
                 : Ending.Running;
             if (Ending != Ending.Running)

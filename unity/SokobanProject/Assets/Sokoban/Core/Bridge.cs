@@ -1,5 +1,6 @@
 using System;
 using System.Collections.Generic;
+using System.Diagnostics;
 using System.IO;
 using System.Linq;
 using System.Text;
@@ -14,19 +15,15 @@ namespace Sokoban.Core
     {
         public static readonly Guid ChannelId = new("7b1d5c0e-6a43-4f0b-9c57-50b0ba11a6e7");
 
-        private const int Version = 1;
+        private const int Version = 2;
 
-        private readonly string _fingerprint;
-        private readonly List<Level> _levels = new();
+        private readonly Queries _queries = new();
         private readonly List<byte[]> _replies = new();
+        private List<Level> _levels;
         private StepReport _report;
+        private bool _isGreeted;
         private DirectLink _offered;
         private DirectLink _direct;
-
-        public Bridge(string fingerprint)
-        {
-            _fingerprint = fingerprint;
-        }
 
         private enum Request : byte
         {
@@ -38,6 +35,9 @@ namespace Sokoban.Core
             Step,
             Seeds,
             Direct,
+            Setup,
+            Search,
+            Replay,
         }
 
         internal enum Reply : byte
@@ -45,13 +45,13 @@ namespace Sokoban.Core
             Hello,
             Report,
             Error,
-            Terms,
+            Answer,
             Direct,
         }
 
         /// <summary>
-        /// The game that Python set up with its first reset. It stays null under any other trainer,
-        /// and the host then makes its own from <see cref="PlayerOptions"/>.
+        /// The game that Python has set up. In a batch it may come late, and be replaced. It stays null
+        /// under any other trainer, and the host then makes its own from <see cref="PlayerOptions"/>.
         /// </summary>
         public Game Game { get; private set; }
 
@@ -90,11 +90,12 @@ namespace Sokoban.Core
         }
 
         /// <summary>Answers the direct link until the boards have moved once, or Python has gone.</summary>
-        /// <param name="patience">How long to wait for Python; by default, for ever.</param>
+        /// <param name="patience">How long to go on without a move; by default, for ever.</param>
         public void Serve(TimeSpan? patience = null)
         {
+            Stopwatch clock = patience == null ? null : Stopwatch.StartNew();
             bool moved = false;
-            while (!moved && IsDirect && (patience == null || _direct.Hears(patience.Value)))
+            while (!moved && IsDirect && (clock == null || (clock.Elapsed < patience && _direct.Hears(patience.Value))))
             {
                 ArraySegment<byte> record = _direct.Receive();
                 if (record.Count == 0)
@@ -122,7 +123,7 @@ namespace Sokoban.Core
             try
             {
                 bool isStep = record.Count > 0 && (Request)record[0] == Request.Step;
-                if (isStep && IsBatch && !Game.IsLoading && record.Count == 1 + Game.Boards.Count)
+                if (isStep && IsBatch && Game is { IsLoading: false } && record.Count == 1 + Game.Boards.Count)
                 {
                     _report.Play(record.AsSpan(1));
                     return;
@@ -133,7 +134,7 @@ namespace Sokoban.Core
                 {
                     Greet(reader);
                 }
-                else if (_report != null)
+                else if (_isGreeted)
                 {
                     Obey(request, reader, record);
                 }
@@ -144,22 +145,24 @@ namespace Sokoban.Core
             }
         }
 
-        private void Send(Reply reply, IEnumerable<byte> body) =>
-            _replies.Add(body.Prepend((byte)reply).ToArray());
-
-        private void Greet(BinaryReader reader)
+        private void Send(Reply reply, byte[] body)
         {
-            Send(Reply.Hello, BitConverter.GetBytes(Version).Concat(Encoding.ASCII.GetBytes(_fingerprint)));
-            Send(Reply.Terms, Encoding.ASCII.GetBytes(string.Join(" ", Rules.WeightKeys)));
-            if (reader.ReadInt32() != Version)
-            {
-                return; // Python sees our version, and tells the user.
-            }
-            int boards = reader.ReadInt32();
-            bool batch = reader.ReadBoolean();
-            SecondsPerMove = reader.ReadDouble();
-            var view = new View(
-                (ViewKind)reader.ReadByte(), reader.ReadByte(), reader.ReadByte(), reader.ReadBoolean());
+            var record = new byte[1 + body.Length];
+            record[0] = (byte)reply;
+            body.CopyTo(record, 1);
+            _replies.Add(record);
+        }
+
+        /// <summary>The game in lines of words: its rules, its reward terms, and then each tile.</summary>
+        private static string Description()
+        {
+            IEnumerable<string> tiles = Tiles.All.Select(tile => $"{tile.Name} {tile.Letters} {tile.Colour}");
+            string rules = $"{(Fingerprint.IsClassic ? "classic" : "custom")} {Fingerprint.Current}";
+            return string.Join("\n", tiles.Prepend(string.Join(" ", Rules.WeightKeys)).Prepend(rules));
+        }
+
+        private static Rules ReadRules(BinaryReader reader)
+        {
             var rules = new Rules
             {
                 MaxSteps = reader.ReadInt32(),
@@ -172,15 +175,41 @@ namespace Sokoban.Core
             {
                 rules.Weights[term] = reader.ReadDouble();
             }
-            _report = new StepReport(new Game(view, rules, boards, new[] { _levels }), batch);
+            return rules;
+        }
+
+        private void Greet(BinaryReader reader)
+        {
+            Send(Reply.Hello, BitConverter.GetBytes(Version).Concat(Encoding.UTF8.GetBytes(Description())).ToArray());
+            _isGreeted = reader.ReadInt32() == Version; // if not, Python sees ours and tells the user
+            IsBatch = _isGreeted && reader.ReadBoolean();
+        }
+
+        private void SetUp(BinaryReader reader)
+        {
+            int boards = reader.ReadInt32();
+            SecondsPerMove = reader.ReadDouble();
+            var view = new View(
+                (ViewKind)reader.ReadByte(), reader.ReadByte(), reader.ReadByte(), reader.ReadBoolean());
+            (Game, _levels) = (null, new List<Level>());
+            _report = new StepReport(new Game(view, ReadRules(reader), boards, new[] { _levels }), IsBatch);
         }
 
         private void Obey(Request request, BinaryReader reader, ReadOnlySpan<byte> record)
         {
             switch (request)
             {
-                case Request.Load or Request.LoadMore:
-                    Load(Encoding.ASCII.GetString(record.Slice(1)), request == Request.Load);
+                case Request.Setup:
+                    SetUp(reader);
+                    break;
+                case Request.Search:
+                    Send(Reply.Answer, _queries.Search(reader));
+                    break;
+                case Request.Replay:
+                    Send(Reply.Answer, Queries.Replay(ReadRules(reader), reader));
+                    break;
+                case Request.Load or Request.LoadMore when _report != null:
+                    Load(Encoding.UTF8.GetString(record.Slice(1)), request == Request.Load);
                     break;
                 case Request.Pin when Game != null:
                     Pin(reader);
@@ -212,7 +241,7 @@ namespace Sokoban.Core
             _levels.AddRange(levels);
 
             // Hosts see the game only once it has levels to begin episodes with.
-            (Game, IsBatch) = (_report.Game, _report.IsBatch);
+            Game = _report.Game;
             Game.IsLoading = true;
             foreach (Board board in Game.Boards)
             {

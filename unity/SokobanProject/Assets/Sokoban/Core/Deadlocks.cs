@@ -5,16 +5,18 @@ namespace Sokoban.Core
 {
     /// <summary>
     /// Finds positions that can never be solved: a box on a dead square, or frozen off its goal.
+    /// That holds only for the classic rules. In a custom game it is a hint, which a search must prove.
     /// </summary>
     internal sealed class Deadlocks
     {
         private readonly GridManager _grid;
+        private readonly Proofs _proofs;
         private readonly List<int> _group = new();
         private bool[] _frozen = Array.Empty<bool>();
 
-        public Deadlocks(GridManager grid)
+        public Deadlocks(GridManager grid, Proofs proofs)
         {
-            _grid = grid;
+            (_grid, _proofs) = (grid, proofs);
         }
 
         /// <summary>All floor that a lone box cannot be pulled to from some goal.</summary>
@@ -28,7 +30,7 @@ namespace Sokoban.Core
             Queue<int> frontier = level.Goals();
             while (frontier.TryDequeue(out int square))
             {
-                foreach (Direction direction in GridManager.Directions)
+                foreach (Direction direction in Position.Directions)
                 {
                     int offset = level.Offset(direction);
                     if (dead[square + offset] && !level.Has(square + 2 * offset, Square.Wall))
@@ -45,27 +47,40 @@ namespace Sokoban.Core
         {
             for (int square = 0; square < _grid.Height * _grid.Width; square++)
             {
-                if (_grid.Has(square, Square.Box) && IsDeadlocked(square))
+                if (_grid.Has(square, Square.Box) && IsStuck(square))
                 {
-                    return true;
+                    return IsProved();
                 }
             }
             return false;
         }
 
-        /// <summary>Whether a push that the rules allow would deadlock its box.</summary>
+        /// <summary>Whether the last move deadlocked a box that it moved.</summary>
+        public bool LastMoveDeadlocked()
+        {
+            foreach (BoxMove box in _grid.BoxMoves)
+            {
+                if (box.To != BoxMove.Nowhere && IsStuck(box.To))
+                {
+                    return IsProved();
+                }
+            }
+            return false;
+        }
+
+        /// <summary>Whether a push would deadlock a box.</summary>
         public bool PushDeadlocks(Direction direction)
         {
-            int offset = _grid.Level.Offset(direction);
-            int box = _grid.Player + offset;
-            _grid.MoveBox(box, box + offset);
-            bool deadlocked = IsDeadlocked(box + offset);
-            _grid.MoveBox(box + offset, box);
+            _grid.TryMove(direction, out _);
+            bool deadlocked = LastMoveDeadlocked();
+            _grid.Undo();
             return deadlocked;
         }
 
+        private bool IsProved() => Fingerprint.IsClassic || _proofs.IsUnsolvable(_grid);
+
         /// <summary>Whether a box is on a dead square, or in a frozen group off its goals.</summary>
-        public bool IsDeadlocked(int box)
+        private bool IsStuck(int box)
         {
             if (_grid.Level.IsDead(box))
             {
@@ -94,7 +109,7 @@ namespace Sokoban.Core
             _frozen[box] = true;
             for (int done = 0; done < _group.Count; done++)
             {
-                foreach (Direction direction in GridManager.Directions)
+                foreach (Direction direction in Position.Directions)
                 {
                     int neighbour = _group[done] + _grid.Level.Offset(direction);
                     if (_grid.Has(neighbour, Square.Box) && !_frozen[neighbour])

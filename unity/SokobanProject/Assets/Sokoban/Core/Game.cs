@@ -16,6 +16,7 @@ namespace Sokoban.Core
             {
                 CheckFit(view, levels);
             }
+            Rules.CheckTier(rules.Tier, tiers.Count);
             (View, Rules, Tiers) = (view, rules, tiers);
             Observation = new byte[view.Inputs];
             Boards = Enumerable.Range(0, boards).Select(index => new Board(this, index)).ToArray();
@@ -30,15 +31,13 @@ namespace Sokoban.Core
         public IReadOnlyList<IReadOnlyList<Level>> Tiers { get; }
         public IReadOnlyList<Board> Boards { get; }
 
-        /// <summary>
-        /// Looks up an ML-Agents environment parameter by key, with a default. Leave it null when
-        /// there are none.
-        /// </summary>
-        public Func<string, float, float> Parameters { get; set; }
+        /// <summary>ML-Agents' environment parameters. Leave it null when there are none.</summary>
+        public Parameters Parameters { get; set; }
 
         /// <summary>Episodes begun while levels are still arriving use up no random draws.</summary>
         internal bool IsLoading { get; set; }
         internal byte[] Observation { get; }
+        internal Proofs Proofs { get; } = new();
 
         /// <summary>Restarts every board's generator.</summary>
         public void Seed(ulong seed)
@@ -61,7 +60,7 @@ namespace Sokoban.Core
             }
         }
 
-        internal Rules CurrentRules() => Parameters == null ? Rules : Rules.With(Parameters);
+        internal Rules CurrentRules() => Parameters == null ? Rules : Parameters.LaidOver(Rules, Tiers.Count);
 
         internal void OnEpisodeEnded(Board board) => EpisodeEnded?.Invoke(board);
     }

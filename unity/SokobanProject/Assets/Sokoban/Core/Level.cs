@@ -58,6 +58,19 @@ namespace Sokoban.Core
             return new Level(Name, swap ? height : Width, squares);
         }
 
+        /// <summary>The move that does in an oriented level what this one does in the level as drawn.</summary>
+        public static Direction Oriented(Direction move, int orientation)
+        {
+            bool across = move is Direction.Left or Direction.Right;
+            bool mirrored = (orientation & (across ? 1 : 2)) != 0;
+            bool forwards = move is Direction.Down or Direction.Right ? !mirrored : mirrored;
+            if ((orientation & SwapsAxes) != 0)
+            {
+                across = !across;
+            }
+            return across ? (forwards ? Direction.Right : Direction.Left) : (forwards ? Direction.Down : Direction.Up);
+        }
+
         /// <summary>What to add to a square to reach its neighbour in a direction.</summary>
         public int Offset(Direction direction) => direction switch
         {
@@ -89,7 +102,7 @@ namespace Sokoban.Core
             Queue<int> frontier = Goals();
             while (frontier.TryDequeue(out int square))
             {
-                foreach (Direction direction in GridManager.Directions)
+                foreach (Direction direction in Position.Directions)
                 {
                     int next = square + Offset(direction);
                     if (distances[next] == 0 && !Has(next, Square.Wall | Square.Goal))

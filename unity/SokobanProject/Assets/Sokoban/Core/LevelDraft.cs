@@ -14,9 +14,6 @@ namespace Sokoban.Core
     {
         private const int LeastSide = 3;
 
-        // The mark of each Square, by its number. No square holds those that are left as '?'.
-        private const string Marks = " #.?$?*?@?+";
-
         private readonly string[] _rows;
 
         /// <param name="drawing">The <see cref="Drawing"/> of an earlier draft.</param>
@@ -30,7 +27,7 @@ namespace Sokoban.Core
         public int Height => _rows.Length;
         public int Width => _rows[0].Length;
 
-        public Square this[int row, int column] => (Square)Marks.IndexOf(_rows[row][column]);
+        public Square this[int row, int column] => Tiles.Squares.GetValueOrDefault(_rows[row][column]);
 
         /// <summary>An empty room inside a wall.</summary>
         public static LevelDraft Room(int height, int width) => new LevelDraft("###\n# #\n###").Resized(height, width);
@@ -42,15 +39,20 @@ namespace Sokoban.Core
         public static LevelDraft Of(GridManager grid) =>
             Drawn(grid.Height, grid.Width, (row, column) => grid.Squares[row * grid.Width + column]);
 
-        /// <summary>A box or the player shares its square with a goal, and the player leaves the old one.</summary>
-        /// <param name="brush">Floor, or one of the four things that a square can hold.</param>
+        /// <summary>
+        /// A square holds at most a box or the player, a goal, and one added tile. The player leaves
+        /// its old square.
+        /// </summary>
+        /// <param name="brush">Floor, or one tile.</param>
         public LevelDraft Painted(int row, int column, Square brush)
         {
+            const Square Added = ~Tiles.Classic;
             Square kept = brush switch
             {
-                Square.Goal => Square.Box | Square.Player,
-                Square.Box or Square.Player => Square.Goal,
-                _ => Square.Floor,
+                Square.Floor or Square.Wall => Square.Floor,
+                Square.Goal => Square.Box | Square.Player | Added,
+                Square.Box or Square.Player => Square.Goal | Added,
+                _ => Square.Goal | Square.Box | Square.Player,
             };
             return Drawn(Height, Width, (y, x) =>
                 y == row && x == column ? brush | (this[y, x] & kept) : this[y, x] & ~(brush & Square.Player));
@@ -128,7 +130,7 @@ namespace Sokoban.Core
 
         private static LevelDraft Drawn(int height, int width, Func<int, int, Square> square) =>
             new(string.Join("\n", Enumerable.Range(0, height).Select(row =>
-                new string(Enumerable.Range(0, width).Select(column => Marks[(int)square(row, column)]).ToArray()))));
+                new string(Enumerable.Range(0, width).Select(column => Tiles.LetterOf(square(row, column))).ToArray()))));
 
         /// <summary>Where a row or column was before a side changed its length, or -1 if it is new.</summary>
         private static int Before(int index, int side, int oldSide) =>

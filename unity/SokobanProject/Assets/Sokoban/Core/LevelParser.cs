@@ -17,7 +17,7 @@ namespace Sokoban.Core
     /// <summary>Turns the rows of one board into a level, checking that it can be played.</summary>
     internal static class LevelParser
     {
-        public const string Alphabet = " -_#.$*@+";
+        public static readonly string Alphabet = "-_" + string.Concat(Tiles.Squares.Keys);
 
         private static readonly char[] FloorMarks = { ' ', '-', '_' };
 
@@ -44,7 +44,9 @@ namespace Sokoban.Core
             {
                 throw new LevelException(0, "there is no box ($)");
             }
-            if (Count(squares, Square.Box) > Count(squares, Square.Goal))
+
+            // Other rules may take boxes out of the game.
+            if (Fingerprint.IsClassic && Count(squares, Square.Box) > Count(squares, Square.Goal))
             {
                 throw new LevelException(0, "there are more boxes than goals in the player's reach");
             }
@@ -63,13 +65,8 @@ namespace Sokoban.Core
 
         private static Square SquareOf(char mark, int row) => mark switch
         {
-            ' ' or '-' or '_' => Square.Floor,
-            '#' => Square.Wall,
-            '.' => Square.Goal,
-            '$' => Square.Box,
-            '*' => Square.Box | Square.Goal,
-            '@' => Square.Player,
-            '+' => Square.Player | Square.Goal,
+            '-' or '_' => Square.Floor,
+            _ when Tiles.Squares.TryGetValue(mark, out Square square) => square,
             >= '1' and <= '9' => throw new LevelException(
                 row, $"'{mark}' is not a square; `sokoban maps convert` expands run lengths"),
             > ' ' and <= '~' => throw new LevelException(row, $"'{mark}' is not a square"),
@@ -96,6 +93,13 @@ namespace Sokoban.Core
             int[] offsets = { -width, width, -1, 1 };
             var reached = new bool[squares.Length];
             var frontier = new Stack<int>();
+            for (int square = 0; square < squares.Length; square++)
+            {
+                if ((squares[square] & ~Tiles.Classic) != 0) // it may be a way in, as a teleport is
+                {
+                    frontier.Push(square);
+                }
+            }
             frontier.Push(FindPlayer(squares, width));
             while (frontier.TryPop(out int square))
             {
@@ -127,7 +131,7 @@ namespace Sokoban.Core
                 {
                     continue;
                 }
-                if (squares[square] == Square.Box)
+                if ((squares[square] & (Square.Box | Square.Goal)) == Square.Box)
                 {
                     throw new LevelException(square / width, "a box is out of the player's reach");
                 }

@@ -9,7 +9,6 @@ namespace Sokoban.Core
     public sealed class PlayerOptions
     {
         private const int DefaultWindow = 7;
-        private const int MostWeight = 1_000_000;
 
         // gRPC refuses a message past 4 MiB. In the fullest one, every board ends an episode and
         // sends two observations of four bytes an input, their wrapping and its statistics.
@@ -104,7 +103,6 @@ namespace Sokoban.Core
         private void Set(string name, string value)
         {
             string key = name.Substring(2).Replace('-', '_');
-            int term = Rules.WeightKeys.ToList().IndexOf(key);
             switch (key)
             {
                 case "maps": Maps.Add(value ?? throw Needs(name, "a level file or folder", null)); break;
@@ -120,7 +118,7 @@ namespace Sokoban.Core
                 case "symmetry": Rules.Symmetry = Switch(name, value); break;
                 case "end_on_deadlock": Rules.EndOnDeadlock = Switch(name, value); break;
                 case "scale_deadlock": Rules.ScaleDeadlock = Switch(name, value); break;
-                case var _ when term >= 0: Rules.Weights[term] = Weight(name, value); break;
+                case var _ when Rules.TermOf(key) is int term: Rules.Weights[term] = Weight(name, value); break;
                 default: throw new SokobanException($"There is no argument {name}. docs/reference/player.md lists them.");
             }
         }
@@ -143,7 +141,7 @@ namespace Sokoban.Core
 
         private static double Weight(string name, string value) =>
             double.TryParse(value, NumberStyles.Float, CultureInfo.InvariantCulture, out double number)
-            && Math.Abs(number) <= MostWeight
+            && Math.Abs(number) <= Rules.MostWeight
                 ? number
                 : throw Needs(name, "a number such as -0.5, of at most a million", value);
 

@@ -1,5 +1,4 @@
 using System;
-using System.Collections.Generic;
 
 namespace Sokoban.Core
 {
@@ -31,8 +30,11 @@ namespace Sokoban.Core
         /// <summary>The largest whole number that an ML-Agents parameter holds exactly.</summary>
         public const int MostSteps = 1 << 24;
 
+        /// <summary>The largest weight of a term, either way.</summary>
+        public const int MostWeight = 1_000_000;
+
         /// <summary>The parameter that sets the weight of each term.</summary>
-        internal static readonly IReadOnlyList<string> WeightKeys = new[]
+        internal static readonly string[] WeightKeys =
         {
             "reward_step", "reward_blocked", "reward_push", "reward_solved", "reward_box_on_goal",
             "reward_box_off_goal", "reward_distance", "reward_time", "reward_deadlock",
@@ -50,37 +52,16 @@ namespace Sokoban.Core
         /// <summary>The weight of each <see cref="Term"/>.</summary>
         public double[] Weights { get; } = { -0.01, -0.1, 0.1, 10, 0, 0, 0, 0, 0 };
 
-        /// <summary>
-        /// A copy with ML-Agents' environment parameters laid over it. Each is read once, because a
-        /// sampled parameter gives a new draw at every read.
-        /// </summary>
-        internal Rules With(Func<string, float, float> parameter)
+        /// <summary>The term that a parameter weighs, or null.</summary>
+        internal static int? TermOf(string key) => Array.IndexOf(WeightKeys, key) is int term and >= 0 ? term : null;
+
+        internal static void CheckTier(int tier, int tiers)
         {
-            double Read(string key, double otherwise)
+            if (tier < 0 || tier >= tiers)
             {
-                float value = parameter(key, float.NaN);
-                return float.IsFinite(value) ? value : otherwise;
+                throw new SokobanException($"There is no tier {tier}. Each set of levels, or --maps, is one tier, "
+                    + $"counted from 0, so the last here is {tiers - 1}.");
             }
-
-            int Whole(string key, int otherwise, int least, int most) =>
-                (int)Math.Clamp(Read(key, otherwise), least, most);
-
-            bool Switch(string key, bool otherwise) => Read(key, otherwise ? 1 : 0) >= 0.5;
-
-            var rules = new Rules
-            {
-                MaxSteps = Whole("max_steps", MaxSteps, 1, MostSteps),
-                Mask = (Mask)Whole("mask", (int)Mask, 0, (int)Mask.Deadlock),
-                Symmetry = Switch("symmetry", Symmetry),
-                EndOnDeadlock = Switch("end_on_deadlock", EndOnDeadlock),
-                ScaleDeadlock = Switch("scale_deadlock", ScaleDeadlock),
-                Tier = Whole("tier", Tier, 0, int.MaxValue),
-            };
-            for (int term = 0; term < Weights.Length; term++)
-            {
-                rules.Weights[term] = Read(WeightKeys[term], Weights[term]);
-            }
-            return rules;
         }
     }
 }

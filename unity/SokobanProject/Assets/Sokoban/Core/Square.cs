@@ -2,14 +2,17 @@ using System;
 
 namespace Sokoban.Core
 {
-    /// <summary>What a square holds. Bit n is plane n of an observation.</summary>
+    /// <summary>
+    /// What a square holds, and the table of tiles: each has its letter, colour and name here, and
+    /// bit n is plane n of an observation. To add a tile, add a line with the next power of two.
+    /// </summary>
     [Flags]
     public enum Square : byte
     {
         Floor = 0,
-        Wall = 1,
-        Goal = 2,
-        Box = 4,
-        Player = 8,
+        [Tile("#", "#535f7a")] Wall = 1,
+        [Tile(".", "#2e9e78")] Goal = 2,
+        [Tile("$", "#e6a34c")] Box = 4,
+        [Tile("@", "#4285f0")] Player = 8,
     }
 }

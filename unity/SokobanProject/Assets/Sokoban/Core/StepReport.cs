@@ -31,7 +31,7 @@ namespace Sokoban.Core
         }
 
         public Game Game { get; }
-        public bool IsBatch { get; }
+        private bool IsBatch { get; }
 
         /// <summary>Takes one action on every board, as each board's agent would.</summary>
         public void Play(ReadOnlySpan<byte> actions)
@@ -117,10 +117,14 @@ namespace Sokoban.Core
             {
                 bits[index] = (byte)(unchecked(eights[index] * Gather) >> 56);
             }
-            if (eights.Length < bits.Length) // inputs come in fours
+            if (eights.Length < bits.Length)
             {
-                uint four = BinaryPrimitives.ReadUInt32LittleEndian(inputs[^sizeof(uint)..]);
-                bits[eights.Length] = (byte)(unchecked(four * Gather) >> 56);
+                int last = 0;
+                for (int input = inputs.Length - 1; input >= eights.Length * sizeof(ulong); input--)
+                {
+                    last = last << 1 | inputs[input];
+                }
+                bits[eights.Length] = (byte)last;
             }
         }
     }

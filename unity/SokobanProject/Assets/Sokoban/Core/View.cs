@@ -25,8 +25,10 @@ namespace Sokoban.Core
     /// <summary>The shapes of a game's observations and actions, which a model must match.</summary>
     public sealed class View
     {
-        public const int Planes = 4;
         public const int StayAction = 4;
+
+        /// <summary>One for each tile.</summary>
+        public static readonly int Planes = Tiles.All.Count;
 
         public View(ViewKind kind, int height, int width, bool stay)
         {
@@ -61,7 +63,7 @@ namespace Sokoban.Core
         public override string ToString() =>
             $"{Height}x{Width} {Kind.ToString().ToLowerInvariant()} view with {Actions} actions";
 
-        /// <summary>Writes the wall, goal, box and player planes as zeros and ones.</summary>
+        /// <summary>Writes each tile's plane as zeros and ones.</summary>
         internal void Observe(GridManager grid, Span<byte> planes)
         {
             ReadOnlySpan<byte> squares = MemoryMarshal.AsBytes(grid.Squares);

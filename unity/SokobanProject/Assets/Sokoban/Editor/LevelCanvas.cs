@@ -43,21 +43,9 @@ namespace Sokoban.Editor
 
         private static void Draw(Rect area, Square square)
         {
-            void Layer(Tile tile) => GUI.DrawTexture(area, TileArt.Of(tile).texture);
-
-            bool goal = square.HasFlag(Square.Goal);
-            Layer(square == Square.Wall ? Tile.Wall : Tile.Floor);
-            if (goal)
+            foreach (Layer layer in Layer.Of(square))
             {
-                Layer(Tile.Goal);
-            }
-            if (square.HasFlag(Square.Box))
-            {
-                Layer(goal ? Tile.BoxOnGoal : Tile.Box);
-            }
-            if (square.HasFlag(Square.Player))
-            {
-                Layer(Tile.Player);
+                GUI.DrawTexture(area, TileArt.Of(layer).texture);
             }
         }
     }

@@ -1,6 +1,7 @@
 using System;
 using System.Collections.Generic;
 using System.IO;
+using System.Linq;
 using Sokoban.Core;
 using Sokoban.Runtime;
 using UnityEditor;
@@ -15,9 +16,10 @@ namespace Sokoban.Editor
         private const float RowHeight = 22;
         private const int NewSide = 7;
 
-        private static readonly string[] ToolNames = { "Wall", "Floor", "Goal", "Box", "Player", "Play" };
-        private static readonly Square[] Brushes =
-            { Square.Wall, Square.Floor, Square.Goal, Square.Box, Square.Player };
+        private static readonly Square[] Brushes = new[] { Square.Wall, Square.Floor }
+            .Concat(Tiles.All.Skip(1).Select(tile => tile.Square)).ToArray();
+
+        private static readonly string[] ToolNames = Brushes.Select(brush => brush.ToString()).Append("Play").ToArray();
 
         private readonly List<Direction> _moves = new();
 

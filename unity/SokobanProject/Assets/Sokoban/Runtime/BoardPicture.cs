@@ -11,6 +11,8 @@ namespace Sokoban.Runtime
     /// </summary>
     public sealed class BoardPicture
     {
+        private const Square Pieces = Square.Box | Square.Player;
+
         private readonly Square[] _squares;
 
         public BoardPicture(Board board)
@@ -39,27 +41,26 @@ namespace Sokoban.Runtime
         public bool HasGoal(int square) => (_squares[square] & Square.Goal) != 0;
 
         /// <summary>Whether one move, made or undone, lies between the two pictures.</summary>
-        public bool Follows(BoardPicture earlier) =>
-            Level == earlier.Level
-            && Math.Abs(Moves - earlier.Moves) == 1
-            && Math.Abs(Player / Width - earlier.Player / Width)
-                + Math.Abs(Player % Width - earlier.Player % Width) == 1;
+        public bool Follows(BoardPicture earlier) => Level == earlier.Level && Math.Abs(Moves - earlier.Moves) == 1;
 
-        /// <summary>The tiles that never move. Wall that touches no floor is left out.</summary>
-        public IEnumerable<(Tile Tile, int Square)> Room()
-        {
-            for (int square = 0; square < _squares.Length; square++)
-            {
-                if (TouchesFloor(square / Width, square % Width))
-                {
-                    yield return (IsWall(square) ? Tile.Wall : Tile.Floor, square);
-                }
-                if (HasGoal(square))
-                {
-                    yield return (Tile.Goal, square);
-                }
-            }
-        }
+        /// <summary>Whether only boxes and the player differ. A rule may change other tiles too.</summary>
+        public bool HasRoomOf(BoardPicture other) =>
+            Level == other.Level && _squares.Zip(other._squares, (a, b) => (a ^ b) & ~Pieces).All(change => change == 0);
+
+        /// <summary>Where a box was in an earlier picture: where it is, or the nearest square that lost one.</summary>
+        public int OriginOf(int box, BoardPicture earlier) => earlier.HasBox(box)
+            ? box
+            : earlier.Boxes.Where(square => !HasBox(square))
+                .OrderBy(square => Math.Abs(square / Width - box / Width) + Math.Abs(square % Width - box % Width))
+                .DefaultIfEmpty(box)
+                .First();
+
+        /// <summary>All but the boxes and the player. Wall that touches no floor is left out.</summary>
+        public IEnumerable<(Layer Layer, int Square)> Room() =>
+            from square in Enumerable.Range(0, _squares.Length)
+            where TouchesFloor(square / Width, square % Width)
+            from layer in Layer.Of(_squares[square] & ~Pieces)
+            select (layer, square);
 
         private bool IsWall(int square) => (_squares[square] & Square.Wall) != 0;
 

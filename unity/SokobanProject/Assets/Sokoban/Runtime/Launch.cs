@@ -35,7 +35,8 @@ namespace Sokoban.Runtime
         /// <summary>Gives a game the trainer's seed and parameters, and the trainer its statistics.</summary>
         public static void Connect(Game game, PlayerOptions options)
         {
-            game.Parameters = Academy.Instance.EnvironmentParameters.GetWithDefault;
+            EnvironmentParameters parameters = Academy.Instance.EnvironmentParameters;
+            game.Parameters = new Parameters(parameters.Keys, parameters.GetWithDefault);
 
             // The trainer's seed cannot be read, but the academy has seeded this generator with it.
             game.Seed((ulong)UnityEngine.Random.Range(0, int.MaxValue));

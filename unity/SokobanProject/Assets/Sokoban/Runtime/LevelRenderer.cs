@@ -35,7 +35,7 @@ namespace Sokoban.Runtime
 
         private IReadOnlyList<BoardPicture> _shown = Array.Empty<BoardPicture>();
         private IReadOnlyList<BoardPicture> _before = Array.Empty<BoardPicture>();
-        private TilePool[] _pools;
+        private Dictionary<Layer, TilePool> _pools;
         private Camera _eye;
         private Vector2 _slot;
         private int _columns;
@@ -53,7 +53,7 @@ namespace Sokoban.Runtime
 
         private Vector2 Size => new(_columns * _slot.x, (_shown.Count + _columns - 1) / _columns * _slot.y);
 
-        /// <summary>Shows these boards. A piece that has moved one square glides there.</summary>
+        /// <summary>Shows these boards. A piece glides to where one move has taken it.</summary>
         public void Show(IReadOnlyList<BoardPicture> pictures, double seconds)
         {
             EndPreview();
@@ -63,7 +63,7 @@ namespace Sokoban.Runtime
             }
             (_before, _shown) = (_shown, pictures);
             (_glideStart, _glideSeconds, _gliding) = (Time.realtimeSinceStartupAsDouble, seconds, true);
-            if (_before.Count != _shown.Count || !_shown.Zip(_before, (a, b) => a.Level == b.Level).All(same => same))
+            if (_before.Count != _shown.Count || !_shown.Zip(_before, (a, b) => a.HasRoomOf(b)).All(same => same))
             {
                 DrawRooms();
             }
@@ -133,9 +133,18 @@ namespace Sokoban.Runtime
 
         private void CreateDrawing()
         {
-            var prefabs = new[] { floorPrefab, wallPrefab, goalPrefab, boxPrefab, boxOnGoalPrefab, playerPrefab };
+            var prefabs = new Dictionary<Layer, GameObject>
+            {
+                [Layer.Floor] = floorPrefab,
+                [Layer.Wall] = wallPrefab,
+                [Layer.Goal] = goalPrefab,
+                [Layer.Box] = boxPrefab,
+                [Layer.BoxOnGoal] = boxOnGoalPrefab,
+                [Layer.Player] = playerPrefab,
+            };
             Drawing = new GameObject("Tiles").transform;
-            _pools = prefabs.Select((prefab, tile) => new TilePool((Tile)tile, prefab, Drawing)).ToArray();
+            _pools = Layer.All.ToDictionary(
+                layer => layer, layer => new TilePool(layer, prefabs.GetValueOrDefault(layer), Drawing));
             if (ownCamera)
             {
                 _eye = new GameObject("Camera").AddComponent<Camera>();
@@ -160,12 +169,12 @@ namespace Sokoban.Runtime
                 _shown.Select(picture => picture.Height).DefaultIfEmpty().Max() + Gap);
             for (var board = 0; board < _shown.Count; board++)
             {
-                foreach (var (tile, square) in _shown[board].Room())
+                foreach (var (layer, square) in _shown[board].Room())
                 {
-                    _pools[(int)tile].Place(Position(board, square));
+                    _pools[layer].Place(Position(board, square));
                 }
             }
-            HideTheRest(Tile.Floor, Tile.Wall, Tile.Goal);
+            HideTheRest(Layer.Room);
         }
 
         private void DrawPieces(float progress)
@@ -176,22 +185,21 @@ namespace Sokoban.Runtime
                 var then = progress < 1 && board < _before.Count && now.Follows(_before[board]) ? _before[board] : now;
                 foreach (var box in now.Boxes)
                 {
-                    // A push moves the box by the same step as the player.
-                    var from = then.HasBox(box) ? box : box - (now.Player - then.Player);
-                    var tile = now.HasGoal(progress < 0.5f ? from : box) ? Tile.BoxOnGoal : Tile.Box;
-                    _pools[(int)tile].Place(Vector2.Lerp(Position(board, from), Position(board, box), progress));
+                    var from = now.OriginOf(box, then);
+                    var layer = now.HasGoal(progress < 0.5f ? from : box) ? Layer.BoxOnGoal : Layer.Box;
+                    _pools[layer].Place(Vector2.Lerp(Position(board, from), Position(board, box), progress));
                 }
                 var player = Vector2.Lerp(Position(board, then.Player), Position(board, now.Player), progress);
-                _pools[(int)Tile.Player].Place(player);
+                _pools[Layer.Player].Place(player);
             }
-            HideTheRest(Tile.Box, Tile.BoxOnGoal, Tile.Player);
+            HideTheRest(Layer.Pieces);
         }
 
-        private void HideTheRest(params Tile[] tiles)
+        private void HideTheRest(Layer[] layers)
         {
-            foreach (var tile in tiles)
+            foreach (var layer in layers)
             {
-                _pools[(int)tile].HideTheRest();
+                _pools[layer].HideTheRest();
             }
         }
 

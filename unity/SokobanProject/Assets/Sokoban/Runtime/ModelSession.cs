@@ -1,4 +1,6 @@
+using System;
 using System.Collections.Generic;
+using System.Runtime.InteropServices;
 using Sokoban.Core;
 using Unity.MLAgents.Policies;
 
@@ -46,8 +48,9 @@ namespace Sokoban.Runtime
 
         private string Position()
         {
-            var picture = new BoardPicture(Board);
-            return $"{picture.Player} {string.Join(" ", picture.Boxes)}";
+            RuleState[] state = { Board.Grid.State };
+            return Convert.ToBase64String(MemoryMarshal.AsBytes(Board.Grid.Squares))
+                + Convert.ToBase64String(MemoryMarshal.AsBytes(state.AsSpan()));
         }
     }
 }

@@ -58,7 +58,7 @@ namespace Sokoban.Runtime
             else if (Playback.Session != null)
             {
                 Figure("Who plays", Playback.Session.Player);
-                Figure("Boards", $"{Playback.Session.Game.Boards.Count}");
+                Figure("Boards", $"{Playback.Session.Game?.Boards.Count ?? 0}");
             }
             _top += Margin;
         }

@@ -125,7 +125,7 @@ namespace Sokoban.Runtime
             {
                 Session.Step();
             }
-            while (Now < end);
+            while (Now < end && SecondsPerMove == 0);
             Show(0);
         }
 

@@ -11,7 +11,7 @@ namespace Sokoban.Runtime
     public static class ProjectFiles
     {
         /// <summary>A build has no sources, so it carries their fingerprint in this file.</summary>
-        public const string FingerprintFile = "core-fingerprint.txt";
+        public const string FingerprintFile = "rules-fingerprint.txt";
 
         private static readonly Dictionary<string, ((int Files, DateTime Newest) State, List<Level> Levels)>
             Remembered = new();
@@ -19,10 +19,6 @@ namespace Sokoban.Runtime
         // Unity's paths have forward slashes on Windows too, and the full path has the system's own.
         internal static string LevelsFolder =>
             Path.GetFullPath(Path.Combine(Application.streamingAssetsPath, "Levels"));
-
-        public static string CoreFingerprint() => Application.isEditor
-            ? Fingerprint.OfFolder(Path.Combine(Application.dataPath, "Sokoban", "Core"))
-            : File.ReadAllText(Path.Combine(Application.streamingAssetsPath, FingerprintFile));
 
         /// <summary>The paths of the level files, and folders of them, that the overlay offers.</summary>
         public static string[] LevelSets() => Directory.EnumerateFileSystemEntries(LevelsFolder)
@@ -59,5 +55,15 @@ namespace Sokoban.Runtime
         }
 
         internal static string NameOf(string set) => Path.GetFileNameWithoutExtension(set);
+
+        // In the editor, FingerprintStamp does this.
+        [RuntimeInitializeOnLoadMethod(RuntimeInitializeLoadType.SubsystemRegistration)]
+        private static void IdentifyRules()
+        {
+            if (!Application.isEditor)
+            {
+                Fingerprint.Identify(File.ReadAllText(Path.Combine(Application.streamingAssetsPath, FingerprintFile)));
+            }
+        }
     }
 }

@@ -67,15 +67,17 @@ namespace Sokoban.Runtime
             // A wrong argument should end a build before its trainer starts to rely on it.
             PlayerOptions own = Launch.StartedByTrainer ? OwnOptions() : null;
             own?.CreateGame(ProjectFiles.TrainingLevels);
-            _channel = new BridgeChannel(new Bridge(ProjectFiles.CoreFingerprint()));
+            _channel = new BridgeChannel(new Bridge());
             SideChannelManager.RegisterSideChannel(_channel);
 
             // The academy's first use looks for a trainer, and waits for its first reset.
             Academy.Instance.AutomaticSteppingEnabled = false;
             if (Academy.Instance.IsCommunicatorOn)
             {
-                _playback.Open(new TrainerSession(_channel, () => own ?? OwnOptions()));
-                _playback.SecondsPerMove = Launch.IsHeadless ? 0 : _channel.Bridge.SecondsPerMove;
+                var session = new TrainerSession(_channel, () => own ?? OwnOptions());
+                session.GameChanged += TakePace;
+                _playback.Open(session);
+                TakePace();
                 if (!Application.isEditor)
                 {
                     QualitySettings.vSyncCount = 0; // or each frame would wait for the display
@@ -87,6 +89,8 @@ namespace Sokoban.Runtime
                 _chooser = new Chooser(_playback, firstModel, firstLevels);
             }
         }
+
+        private void TakePace() => _playback.SecondsPerMove = Launch.IsHeadless ? 0 : _channel.Bridge.SecondsPerMove;
 
         private PlayerOptions OwnOptions()
         {

@@ -18,18 +18,16 @@ namespace Sokoban.Runtime
 
         private readonly List<Agent> _agents = new();
         private readonly Queue<bool> _outcomes = new();
-        private readonly BoardPicture[] _endings;
+        private BoardPicture[] _endings = Array.Empty<BoardPicture>();
 
         protected Session(Game game, string player)
         {
-            (Game, Player) = (game, player);
-            int largest = game.Tiers.SelectMany(levels => levels).Max(level => level.Height * level.Width);
-            int shown = Math.Clamp(MostShownSquares / largest, 1, MostShownBoards);
-            _endings = new BoardPicture[Math.Min(shown, game.Boards.Count)];
-            game.EpisodeEnded += OnEpisodeEnded;
+            Player = player;
+            Follow(game);
         }
 
-        public Game Game { get; }
+        /// <summary>Null while Python has not set one up.</summary>
+        public Game Game { get; private set; }
 
         /// <summary>Who is playing, in words.</summary>
         public string Player { get; }
@@ -42,8 +40,10 @@ namespace Sokoban.Runtime
         public bool HasEndings => _endings.Any(picture => picture != null);
 
         /// <summary>The first few boards. One whose episode has just ended is shown as it ended.</summary>
-        public BoardPicture[] Pictures() =>
-            _endings.Select((ending, board) => ending ?? new BoardPicture(Game.Boards[board])).ToArray();
+        public BoardPicture[] Pictures() => _endings
+            .TakeWhile((_, board) => Game.Boards[board].Grid.Level != null) // Python may not have begun an episode
+            .Select((ending, board) => ending ?? new BoardPicture(Game.Boards[board]))
+            .ToArray();
 
         public void ForgetEndings() => Array.Clear(_endings, 0, _endings.Length);
 
@@ -66,6 +66,19 @@ namespace Sokoban.Runtime
                 UnityEngine.Object.Destroy(agent.gameObject);
             }
             _agents.Clear();
+        }
+
+        /// <summary>Shows and scores this game from now on. It may be null.</summary>
+        protected void Follow(Game game)
+        {
+            (Game, _endings) = (game, Array.Empty<BoardPicture>());
+            if (game != null)
+            {
+                int largest = game.Tiers.SelectMany(levels => levels).Max(level => level.Height * level.Width);
+                int shown = Math.Clamp(MostShownSquares / largest, 1, MostShownBoards);
+                _endings = new BoardPicture[Math.Min(shown, game.Boards.Count)];
+                game.EpisodeEnded += OnEpisodeEnded;
+            }
         }
 
         /// <summary>Called while the board still shows how its episode ended.</summary>

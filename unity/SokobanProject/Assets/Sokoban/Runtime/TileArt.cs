@@ -1,4 +1,7 @@
 using System;
+using System.Collections.Generic;
+using System.Linq;
+using Sokoban.Core;
 using UnityEngine;
 
 namespace Sokoban.Runtime
@@ -11,38 +14,38 @@ namespace Sokoban.Runtime
     {
         private const int Side = 192;
 
-        private static readonly Sprite[] Sprites = new Sprite[(int)Tile.Player + 1];
+        private static readonly Dictionary<Layer, Sprite> Sprites = new();
 
         private readonly Color[] _pixels = new Color[Side * Side];
 
         public static Color Backdrop => Rgb(0x171B26);
 
         /// <summary>A sprite one unit wide. It is painted once, and shared by all that draw.</summary>
-        public static Sprite Of(Tile tile)
+        public static Sprite Of(Layer layer)
         {
-            if (Sprites[(int)tile] == null)
+            if (!Sprites.TryGetValue(layer, out Sprite sprite) || sprite == null)
             {
-                Sprites[(int)tile] = Create(tile);
+                Sprites[layer] = sprite = Create(layer);
             }
-            return Sprites[(int)tile];
+            return sprite;
         }
 
         /// <summary>Frees the sprites, which would outlive a reload of the scripts.</summary>
         public static void Release()
         {
-            foreach (Sprite sprite in Array.FindAll(Sprites, one => one != null))
+            foreach (Sprite sprite in Sprites.Values.Where(one => one != null))
             {
                 UnityEngine.Object.DestroyImmediate(sprite.texture);
                 UnityEngine.Object.DestroyImmediate(sprite);
             }
         }
 
-        private static Sprite Create(Tile tile)
+        private static Sprite Create(Layer layer)
         {
             var art = new TileArt();
-            art.Paint(tile);
+            art.Paint(layer);
             var texture = new Texture2D(Side, Side, TextureFormat.RGBA32, true);
-            (texture.name, texture.wrapMode) = (tile.ToString(), TextureWrapMode.Clamp);
+            (texture.name, texture.wrapMode) = (layer.Name, TextureWrapMode.Clamp);
             texture.SetPixels(art._pixels);
             texture.Apply();
             var whole = new Rect(0, 0, Side, Side);
@@ -51,34 +54,39 @@ namespace Sokoban.Runtime
             return sprite;
         }
 
-        private void Paint(Tile tile)
+        private void Paint(Layer layer)
         {
-            switch (tile)
+            switch (layer.Name)
             {
-                case Tile.Floor:
+                case nameof(Layer.Floor):
                     Fill(Rgb(0xDDD5C3), Slab(0, 0, 1, 1, 0));
                     Fill(Rgb(0xEDE7D9), Slab(0, 0, 0.485f, 0.485f, 0.04f));
                     break;
-                case Tile.Wall:
+                case nameof(Layer.Wall):
                     PaintWall();
                     break;
-                case Tile.Goal:
-                    Fill(Rgb(0x2E9E78), Ring(Disc(0, 0, 0.25f), 0.03f));
-                    Fill(Rgb(0x2E9E78), Disc(0, 0, 0.1f));
+                case nameof(Layer.Goal):
+                    Fill(ColourOf(Square.Goal), Ring(Disc(0, 0, 0.25f), 0.03f));
+                    Fill(ColourOf(Square.Goal), Disc(0, 0, 0.1f));
                     break;
-                case Tile.Box:
-                    PaintCrate(Rgb(0xE6A34C), Rgb(0x9C6220));
+                case nameof(Layer.Box):
+                    PaintCrate(ColourOf(Square.Box), Rgb(0x9C6220));
                     Fill(Rgb(0x9C6220), Line(-0.26f, -0.26f, 0.26f, 0.26f, 0.03f));
                     Fill(Rgb(0x9C6220), Line(-0.26f, 0.26f, 0.26f, -0.26f, 0.03f));
                     break;
-                case Tile.BoxOnGoal:
+                case nameof(Layer.BoxOnGoal):
                     // A tick as well as a colour, for those who cannot tell green from orange.
                     PaintCrate(Rgb(0x45BD92), Rgb(0x1D7355));
                     Fill(Color.white, Line(-0.15f, 0, -0.04f, -0.12f, 0.04f));
                     Fill(Color.white, Line(-0.04f, -0.12f, 0.16f, 0.13f, 0.04f));
                     break;
-                default:
+                case nameof(Layer.Player):
                     PaintPlayer();
+                    break;
+                default:
+                    // Each is smaller than the one before, so that two on one square both show.
+                    var half = 0.485f - 0.03f * (layer.Tile.Plane - Tiles.Added[0].Plane);
+                    Fill(ColourOf(layer.Tile.Square), Slab(0, 0, half, half, 0.04f));
                     break;
             }
         }
@@ -89,7 +97,7 @@ namespace Sokoban.Runtime
             foreach (var (x, y) in new[] { (0f, 0.25f), (-0.5f, -0.25f), (0.5f, -0.25f) })
             {
                 Fill(Rgb(0x66738F), Slab(x, y, 0.475f, 0.225f, 0.04f));
-                Fill(Rgb(0x535F7A), Slab(x, y - 0.015f, 0.475f, 0.21f, 0.04f));
+                Fill(ColourOf(Square.Wall), Slab(x, y - 0.015f, 0.475f, 0.21f, 0.04f));
             }
         }
 
@@ -105,7 +113,7 @@ namespace Sokoban.Runtime
         {
             Fill(new Color(0, 0, 0, 0.3f), Disc(0.015f, -0.04f, 0.34f), 0.08f);
             Fill(Rgb(0x1F4FA3), Disc(0, 0, 0.35f));
-            Fill(Rgb(0x4285F0), Disc(0, 0.008f, 0.32f));
+            Fill(ColourOf(Square.Player), Disc(0, 0.008f, 0.32f));
             foreach (var x in new[] { -0.115f, 0.115f })
             {
                 Fill(Color.white, Disc(x, 0.07f, 0.085f));
@@ -153,6 +161,9 @@ namespace Sokoban.Runtime
         };
 
         private static float Length(float x, float y) => Mathf.Sqrt(x * x + y * y);
+
+        private static Color ColourOf(Square square) =>
+            Rgb(Convert.ToInt32(Tiles.All.First(tile => tile.Square == square).Colour.Substring(1), 16));
 
         private static Color Rgb(int hex) =>
             new Color((hex >> 16) / 255f, (hex >> 8 & 255) / 255f, (hex & 255) / 255f, 1);

@@ -7,14 +7,15 @@ namespace Sokoban.Runtime
     internal sealed class TilePool
     {
         private readonly List<GameObject> _objects = new();
-        private readonly Tile _tile;
+        private readonly Layer _layer;
+        private readonly int _order;
         private readonly GameObject _prefab;
         private readonly Transform _parent;
         private int _placed;
 
-        public TilePool(Tile tile, GameObject prefab, Transform parent)
+        public TilePool(Layer layer, GameObject prefab, Transform parent)
         {
-            (_tile, _prefab, _parent) = (tile, prefab, parent);
+            (_layer, _order, _prefab, _parent) = (layer, System.Array.IndexOf(Layer.All, layer), prefab, parent);
         }
 
         public void Place(Vector2 position)
@@ -24,7 +25,7 @@ namespace Sokoban.Runtime
                 _objects.Add(Create());
             }
             var next = _objects[_placed++];
-            next.transform.localPosition = new Vector3(position.x, position.y, -0.1f * (int)_tile);
+            next.transform.localPosition = new Vector3(position.x, position.y, -0.1f * _order);
             next.SetActive(true);
         }
 
@@ -44,12 +45,12 @@ namespace Sokoban.Runtime
             {
                 return Object.Instantiate(_prefab, _parent);
             }
-            var created = new GameObject(_tile.ToString());
+            var created = new GameObject(_layer.Name);
             created.transform.SetParent(_parent, false);
             // It keeps the default material, so a build has no shader of ours to strip.
             var renderer = created.AddComponent<SpriteRenderer>();
-            renderer.sprite = TileArt.Of(_tile);
-            renderer.sortingOrder = (int)_tile - (int)Tile.Player;
+            renderer.sprite = TileArt.Of(_layer);
+            renderer.sortingOrder = _order + 1 - Layer.All.Length;
             return created;
         }
     }

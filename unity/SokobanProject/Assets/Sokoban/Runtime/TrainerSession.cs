@@ -14,12 +14,12 @@ namespace Sokoban.Runtime
 
         /// <param name="ownOptions">What to play when our bridge has not set up a game.</param>
         public TrainerSession(BridgeChannel channel, Func<PlayerOptions> ownOptions)
-            : this(channel, channel.Bridge.Game == null ? ownOptions() : null)
+            : this(channel, channel.Bridge.Game == null && !channel.Bridge.IsBatch ? ownOptions() : null)
         {
         }
 
         private TrainerSession(BridgeChannel channel, PlayerOptions own)
-            : base(channel.Bridge.Game ?? OwnGame(own), "Python")
+            : base(own == null ? channel.Bridge.Game : OwnGame(own), "Python")
         {
             _bridge = channel.Bridge;
             if (_bridge.IsBatch)
@@ -38,15 +38,25 @@ namespace Sokoban.Runtime
             Academy.Instance.AgentPreStep += _ => channel.QueueReplies();
         }
 
+        /// <summary>Raised when Python has set up another batch, which may have another pace.</summary>
+        public event Action GameChanged;
+
         public override void Step()
         {
-            if (!_bridge.IsDirect)
+            if (_bridge.IsDirect)
+            {
+                ForgetEndings();
+                _bridge.Serve(Patience);
+            }
+            else
             {
                 base.Step();
-                return;
             }
-            ForgetEndings();
-            _bridge.Serve(Patience);
+            if (_bridge.IsBatch && _bridge.Game != Game)
+            {
+                Follow(_bridge.Game);
+                GameChanged?.Invoke();
+            }
         }
 
         public override void Dispose()

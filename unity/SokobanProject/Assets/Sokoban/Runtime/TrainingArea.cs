@@ -65,7 +65,7 @@ namespace Sokoban.Runtime
         Level IPreviewed.Preview()
         {
             Game game = CreateGame(out PlayerOptions options);
-            return game.Tiers[Math.Min(options.Rules.Tier, game.Tiers.Count - 1)][0];
+            return game.Tiers[options.Rules.Tier][0];
         }
 
         void IPreviewed.Check() => CheckModel(CreateGame(out _).View);

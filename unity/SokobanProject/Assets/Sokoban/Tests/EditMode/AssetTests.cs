@@ -53,8 +53,8 @@ namespace Sokoban.Tests.EditMode
             Assert.IsNull(preview.Problem());
             Transform drawing = preview.GetComponent<LevelRenderer>().Drawing;
             SpriteRenderer[] tiles = drawing.GetComponentsInChildren<SpriteRenderer>(false);
-            Assert.AreEqual(1, tiles.Count(tile => tile.name == nameof(Tile.Player)));
-            Assert.IsTrue(tiles.Count(tile => tile.name == nameof(Tile.Wall)) >= 12);
+            Assert.AreEqual(1, tiles.Count(tile => tile.name == Layer.Player.Name));
+            Assert.IsTrue(tiles.Count(tile => tile.name == Layer.Wall.Name) >= 12);
             Assert.IsTrue(tiles.All(tile => tile.sprite != null));
             Assert.IsTrue(tiles.All(tile => tile.gameObject.hideFlags == HideFlags.HideAndDontSave));
             Assert.IsFalse(SceneManager.GetActiveScene().isDirty);
