@@ -7,21 +7,17 @@ import tempfile
 import time
 from pathlib import Path
 
-from sokoban_agents.evaluation.result import Benchmark, Trial
-from sokoban_agents.levels import read_levels, write_levels
-from sokoban_agents.models.loading import load_model
-from sokoban_agents.training.config import resolve_config
-from sokoban_agents.training.running import train
+import sokoban_agents as sa
 
 
 def random_play(folder: Path, maps: str, **training: int) -> None:
     values = {"agent": "random", "env": "python", "maps": maps, "training": training}
-    train(resolve_config(values, "benchmark"), folder / "run", force=True)
+    sa.train(values, results_dir=folder, progress=False)
 
 
 def levels(folder: Path, count: int) -> None:
-    many = read_levels("10x10/valid") * (count // 500 + 1)
-    write_levels(folder / f"{count}.txt", many[:count], "")
+    many = sa.read_levels("10x10/valid") * (count // 500 + 1)
+    sa.write_levels(folder / f"{count}.txt", many[:count])
     random_play(folder, str(folder / f"{count}.txt"), steps=1)
 
 
@@ -34,8 +30,8 @@ def episodes(folder: Path, count: int) -> None:
 
 
 def evaluated_levels(_folder: Path, count: int) -> None:
-    many = read_levels("5x5/train") * (count // 100 + 1)
-    Benchmark(many[:count]).evaluate(load_model("random"), Trial(episodes=5))
+    many = sa.read_levels("5x5/train") * (count // 100 + 1)
+    sa.evaluate("random", many[:count], env="python", episodes=5, diagnose=False, progress=False)
 
 
 USUAL = {levels: 20_000, boards: 4_096, episodes: 20_000, evaluated_levels: 1_000}

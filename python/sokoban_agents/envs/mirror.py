@@ -19,19 +19,12 @@ from sokoban_agents.game.settings import REWARD_TERMS, GameSettings
 from sokoban_agents.game.state import Batch, new_batch
 from sokoban_agents.jit import entry_point_of, lean_kernel
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level
-from sokoban_agents.serialize import FIRST_TERMS, fields_of, fill_fields
+from sokoban_agents.serialize import fields_of, fill_fields
 
 BEGIN, WAIT = -1, -2  # in place of an action: begin a new episode, or do nothing
 _REFUSED = -1  # in place of the number of episodes that ended
 OF_ANOTHER_GAME = "That state is damaged, or is of other levels, settings or boards."
 _INT64 = np.dtype(np.int64)
-_BOARD_OF_VERSION_1 = np.dtype(  # which checkpoints held as raw bytes
-    [("generator", "u8"), ("deadlocked", "?")]
-    + [(name, "i8") for name in ("pin", "level", "player", "unplaced")]
-    + [(name, "i8") for name in ("steps", "pushes", "blocked")]
-    + [("terms", "f8", len(FIRST_TERMS))],
-    align=True,
-)
 
 
 class Mirror:
@@ -48,10 +41,6 @@ class Mirror:
         self.batch = new_batch(levels, self.settings, boards)
         self.has_begun = False
         seed_boards(self.batch.boards, np.uint64(0))
-
-    @property
-    def game(self) -> Batch:
-        return self.batch
 
     def load(self, levels: Sequence[Level]) -> None:
         generators = self.batch.boards["generator"]
@@ -121,10 +110,6 @@ class Mirror:
 
     def restore(self, state: dict[str, Any]) -> None:
         """Carry on from a `state` that was taken with the same levels and settings."""
-        if "terms" not in state:
-            fields = fields_of(state["boards"].view(_BOARD_OF_VERSION_1))
-            terms = dict(zip(FIRST_TERMS, fields.pop("terms").T, strict=True))
-            state = state | {"boards": fields, "terms": terms}
         batch = self.batch
         boards, cells, distances = batch.boards.copy(), batch.cells.copy(), batch.distances.copy()
         try:
