@@ -24,6 +24,7 @@ behaviors:
     checkpoint_interval: 100000
 
 env_settings:
+  env_path: null # no player, so the trainer waits for the editor
   timeout_wait: 600 # seconds in which to press Play
 
 environment_parameters:

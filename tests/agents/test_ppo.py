@@ -1,17 +1,16 @@
+import errno
 import re
 import subprocess
 import sys
 import time
 
 import pytest
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from sokoban_agents.agents.ppo.config import resolved
-from sokoban_agents.agents.ppo.train import train_ppo
+import sokoban_agents as sa
+from sokoban_agents.agents.ppo import launcher
 from sokoban_agents.config import overridden, read_yaml
-from sokoban_agents.errors import SokobanError
 from sokoban_agents.levels import read_levels, room_key
-from sokoban_agents.models.loading import load_model
+from sokoban_agents.training.train import make_trainer
 from support import COMMAND, ROOT, listens_on_loopback_only
 
 
@@ -19,21 +18,32 @@ def config(name="ppo", **changes):
     return overridden(read_yaml(ROOT / "configs" / f"{name}.yaml"), changes)
 
 
-def test_the_stock_trainer_follows_a_curriculum_and_exports_a_model(player, tmp_path, capsys):
-    brief = config(
-        "ppo_curriculum", **{"behaviors.Sokoban": {"max_steps": 6000, "summary_freq": 1000}}
-    )
+def sampler(kind, **parameters):
+    return {"sampler_type": kind, "sampler_parameters": parameters}
+
+
+def lessons(first, last, behavior="Sokoban"):
+    criteria = {"measure": "progress", "behavior": behavior, "threshold": 0.5}
+    easy = {"name": "easy", "value": first, "completion_criteria": criteria}
+    return {"curriculum": [easy, {"name": "hard", "value": last}]}
+
+
+def test_it_follows_a_curriculum_under_our_own_keys(player, tmp_path, caplog):
+    brief = config("ppo_curriculum", **{"behaviors.Sokoban.summary_freq": 1000})
     first_lesson = brief["environment_parameters"]["tier"]["curriculum"][0]
     first_lesson["completion_criteria"] |= {"min_lesson_length": 10, "threshold": -5}
+    settings = {"training.steps": 5000, "game.size": 7, "game.reward.blocked": -0.5}
 
-    run = train_ppo(brief, run_id="à l'essai", results_dir=tmp_path, seed=3)
+    with caplog.at_level("INFO", "sokoban_agents"):
+        run = sa.train(brief, run_id="à l'essai", results_dir=tmp_path, seed=3, settings=settings)
 
-    assert "'tier' is in lesson 'OneBox'" in capsys.readouterr().err
-    assert str(load_model(str(run)).view) == "9x9 window view with 4 actions"
-    assert read_yaml(run / "configuration.yaml")["env_settings"]["seed"] == 3
-    events = EventAccumulator(str(run / "Sokoban")).Reload()
-    assert 0 < events.Scalars("Sokoban/Solve Rate")[0].value < 1
-    assert events.Scalars("Reward/blocked")[0].value < 0
+    assert "'tier' is in lesson 'OneBox'" in caplog.text
+    assert str(sa.load_model(run).view) == "7x7 window view with 4 actions"
+    assert (run.seed, run.game, run.settings.reward.blocked) == (3, "classic", -0.5)
+    assert run.summary["stop_reason"] == "reached 5,000 steps"
+    assert 0 < max(run.events.curves["Sokoban/Solve Rate"].values()) < 1
+    assert min(run.events.curves["Reward/blocked"].values()) < -0.5
+    assert run.provenance.seen_levels(read_levels("tiers/3")) == 500
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="lists processes with ps")
@@ -51,10 +61,10 @@ def test_killing_the_command_saves_the_run_and_leaves_no_player(player, tmp_path
         assert sys.platform != "linux" or listens_on_loopback_only(int(port))
         train.kill()
     deadline = time.monotonic() + 120
-    while survivors() or not (tmp_path / "results" / "ppo" / "configuration.yaml").exists():
+    while survivors() or not (tmp_path / "results" / "ppo" / "Sokoban.onnx").exists():
         assert time.monotonic() < deadline
         time.sleep(0.2)
-    assert (tmp_path / "results" / "ppo" / "Sokoban.onnx").exists()
+    assert sa.load_model(tmp_path / "results" / "ppo").view.kind == "window"
 
 
 @pytest.mark.parametrize(
@@ -65,23 +75,88 @@ def test_killing_the_command_saves_the_run_and_leaves_no_player(player, tmp_path
         ({}, {"env": "nowhere"}, "no player at 'nowhere'"),
         ({}, {"maps": "5x5/trian"}, "no level file"),
         ({}, {"resume": True}, "no run"),
-        ({"environment_parameters.max_step": 5}, {}, "Did you mean 'max_steps'"),
+        ({}, {"seed": "one"}, "seed"),
         ({"env_settings.env_args": "--boards 4"}, {}, "should be a list"),
+        ({"training.steps": 0}, {}, "from 1, not 0"),
+        ({"training.boards": 4}, {}, "training.boards"),
+        ({"hyperparameters.alpha": 0.1}, {}, "hyperparameters.alpha"),
+        ({"checkpoint_settings.run_id": "other"}, {}, "checkpoint_settings.run_id"),
+        ({"game.max_steps": 0}, {}, "game.max_steps"),
+        ({"game.view": "board"}, {"maps": "7x7/test"}, "board view is 5x5"),
+        ({"behaviors.Sokoban.hyperparameters.bta": 1}, {}, "option bta"),
     ],
 )
 def test_mistakes_are_refused_before_anything_is_written(player, tmp_path, changes, options, cause):
-    with pytest.raises(SokobanError, match=cause):
-        train_ppo(config(**changes), run_id="run", results_dir=tmp_path, **options)
+    with pytest.raises(sa.SokobanError, match=cause):
+        sa.train("ppo", run_id="run", results_dir=tmp_path, settings=changes, **options)
     assert not any(tmp_path.iterdir())
 
 
-def test_maps_replace_the_tiers_and_the_editor_needs_no_player(player, tmp_path):
-    values, files = resolved(config("ppo_curriculum"), tmp_path / "run", None, "5x5/test", None)
-    [copy] = files
-    assert values["env_settings"]["env_args"][:3] == ["--maps", str(copy), "--boards"]
-    assert values["env_settings"]["env_args"].count("--maps") == 1
-    values, files = resolved(config("ppo_editor"), tmp_path / "run", None, None, None)
-    assert (values["env_settings"]["env_path"], files) == (None, {})
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("max_step", 5, "Did you mean 'max_steps'"),
+        ("max_steps", 0, "from 1 to 16,777,216, not 0"),
+        ("max_steps", 2.5, "whole number"),
+        ("max_steps", "30", "max_steps takes numbers, not '30'. Write it without quotes"),
+        ("max_steps", lessons(30, 0), "not 0"),
+        ("max_steps", lessons(30, 40, "3DBall"), "3DBall"),
+        ("max_steps", lessons(30, sampler("uniform", max_value=9)), "draws from 0 to 9"),
+        ("max_steps", sampler("gaussian", mean=10, st_dev=5), "draws from -10 to 30"),
+        ("max_steps", sampler("multirangeuniform", intervals=[[5, 9], [-2, 3]]), "-2 to 3"),
+        ("max_steps", sampler("constant"), "not 0"),
+        ("max_steps", {"curriculum": []}, "not a number, a sampler or a curriculum"),
+        ("mask", 3, "from 0 to 2"),
+        ("symmetry", 0.5, "from 0 to 1"),
+        ("tier", 1, "Each --maps argument is one tier"),
+        ("tier", sampler("uniform", max_value=2), "from 0 to 0"),
+        ("reward_step", float("nan"), "takes numbers"),
+        ("reward_step", 1e9, "to 1,000,000"),
+    ],
+)
+def test_a_parameter_that_the_game_cannot_honour_is_refused(name, value, cause):
+    with pytest.raises(sa.SokobanError, match=cause):
+        make_trainer("ppo", {f"environment_parameters.{name}": value})
+
+
+def test_samplers_in_range_and_a_users_own_parameters_are_taken():
+    parameters = {
+        "tier": sampler("uniform", min_value=0, max_value=5),
+        "max_steps": sampler("gaussian", mean=50, st_dev=5),
+        "reward_step": lessons(-1, 0),
+        "wind": -3.5,
+    }
+    values = config("ppo_curriculum")
+    values["environment_parameters"] = parameters
+    games = dict(make_trainer(values).variants())
+    assert [*games] == ["reward_step -1", "reward_step 0"]
+    assert (games["reward_step -1"].reward.step, games["reward_step 0"].max_steps) == (-1, 50)
+
+
+def test_only_a_null_env_path_means_the_editor():
+    assert make_trainer("ppo_editor").env == "editor"
+    assert make_trainer({"default_settings": {"max_steps": 500}}).env is None
+    assert make_trainer("ppo", {"maps": "5x5/test"}).maps == ["5x5/test"]
+
+
+@pytest.mark.parametrize(
+    ("status", "cause"),
+    [(3221225477, "crashed with status 0xC0000005"), (-11, "signal 11"), (139, "status 139")],
+)
+def test_a_crash_is_not_taken_for_an_error_number(tmp_path, status, cause):
+    error = launcher.failure(status, "", tmp_path)
+    assert isinstance(error, sa.SokobanError)
+    assert cause in str(error)
+    assert launcher.failure(101, "", tmp_path).errno == errno.ENOSPC
+
+
+def test_the_cpu_device_hides_every_gpu(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    visible = [
+        launcher.environment_for({"torch_settings": {"device": device}})["CUDA_VISIBLE_DEVICES"]
+        for device in ("cpu", None)
+    ]
+    assert visible in (["", "0"], ["-1", "0"])
 
 
 def test_no_training_level_has_a_room_that_agents_are_measured_on():

@@ -8,10 +8,9 @@ from mlagents.trainers.demo_loader import load_demonstration
 from typer.testing import CliRunner
 
 import sokoban_agents as sa
-from sokoban_agents.agents.ppo.keys import ppo_game
 from sokoban_agents.cli.main import app
 from sokoban_agents.config import read_yaml
-from sokoban_agents.unity.players import values_in
+from sokoban_agents.runs.mlagents import game_in, values_in
 from support import ROOT
 
 
@@ -28,7 +27,7 @@ def test_a_configs_command_writes_the_file_and_shape_that_it_needs(name, tmp_pat
     config = read_yaml(ROOT / f"configs/{name}.yaml")
     behavior, view = (
         config["behaviors"]["Sokoban"],
-        ppo_game(config, name).view_for(sa.read_levels("5x5/train")),
+        game_in(config, name).view_for(sa.read_levels("5x5/train")),
     )
     path = behavior["behavioral_cloning"]["demo_path"]
     assert behavior["reward_signals"]["gail"]["demo_path"] == path
@@ -43,6 +42,10 @@ def test_a_missing_or_misshapen_file_is_named_as_the_cause(player, tmp_path, mon
     with pytest.raises(sa.SokobanError, match=r"demos/5x5\.demo does not exist"):
         sa.train("ppo_demo", env=player, run_id="missing")
     sa.write_dataset("5x5/test", format="demo", out="demos/5x5.demo", sensor="grid")
+    with pytest.raises(sa.SokobanError, match="shows a board view, but the player shows a window"):
+        sa.train("ppo_demo", env=player, run_id="board")
+    window = {"view": "window", "size": 5, "force": True}
+    sa.write_dataset("5x5/test", format="demo", out="demos/5x5.demo", sensor="grid", **window)
     with pytest.raises(sa.SokobanError, match="do not match the policy's"):
         sa.train("ppo_demo", env=player, run_id="misshapen")
 
@@ -63,4 +66,5 @@ def test_a_convolutional_model_learns_from_them_on_two_players(player, tmp_path,
         assert "Playing 256 boards" in (run.folder / f"run_logs/Player-{worker}.log").read_text()
     result = sa.evaluate(run.model, maps="5x5/train", env="python", episodes=2)
     assert "taught by a solver" in result.label
+    assert result.seen_levels == 100
     assert result.win_rate > 0.75  # random play wins 0.31

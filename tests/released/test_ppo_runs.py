@@ -13,15 +13,19 @@ from pathlib import Path
 import pytest
 
 import sokoban_agents as sa
-from sokoban_agents.agents.ppo import process as _process
-from sokoban_agents.agents.ppo import rehearsal as _rehearsal
-from sokoban_agents.config import overridden, read_yaml
+from sokoban_agents.runs.mlagents import LOG_FILE
 from support import COMMAND
 from training_support import ONE_PUSH
 
 WINDOW = ["--boards", "8", "--view", "window", "--size", "5"]
 TYPO = {"env_settings.env_args": ["--boards", "8", "--veiw", "window"]}
 LONGER = {"behaviors.Sokoban.max_steps": 800}
+
+
+@pytest.fixture
+def release(request):
+    """The two releases stored PPO alike, and each of these tests starts a trainer."""
+    return getattr(request, "param", "767ffdd")
 
 
 @pytest.fixture
@@ -35,17 +39,18 @@ def contents(run):
     return {path: path.read_bytes() for path in run.rglob("[!.]*") if path.is_file()}
 
 
+@pytest.mark.parametrize("release", ["0b63901", "767ffdd"], indirect=True)
 def test_a_moved_run_resumes_and_its_model_then_carries_its_view(files, player, caplog):
     own = files / "ppo" / "configuration.yaml"
     run = sa.train(
         own, resume=True, env=player, settings=LONGER | {"behaviors.Sokoban.init_path": "gone.pt"}
     )
-    assert "Resuming training from step 615" in (run.folder / _process.LOG).read_text()
+    assert "Resuming training from step 615" in (run.folder / LOG_FILE).read_text()
     assert run.summary["steps"] >= 800
     assert json.loads((run.folder / "run.json").read_text())["finished"]
-    assert len((run.folder / "rooms.txt").read_text().splitlines()) > 1
     bare = sa.load_model(shutil.copy(run.model, files / "bare.onnx"))
     assert (str(bare.view), caplog.text) == ("5x5 window view with 4 actions", "")
+    assert bare.metadata.provenance.seen_levels(sa.read_levels(run.maps)) > 0
     assert sa.evaluate(bare, ONE_PUSH, env="python").solve_rate > 0
 
 
@@ -57,6 +62,8 @@ def test_a_moved_run_resumes_and_its_model_then_carries_its_view(files, player, 
         ({"resume": True, "maps": "5x5/train"}, "levels have changed"),
         ({"resume": True, "settings": {"env_settings.env_args": WINDOW}}, "levels have changed"),
         ({"resume": True, "settings": {"env_settings.env_args": [*WINDOW, "--size=7"]}}, "not 7"),
+        ({"resume": True, "seed": 1}, "seed = 0, not 1"),
+        ({"resume": True, "settings": {"training.steps": 100}}, "615 steps already"),
         ({}, "in use"),
     ],
 )
@@ -67,19 +74,14 @@ def test_a_refusal_leaves_the_run_as_it_was(files, train, options, cause):
     assert contents(files / "ppo") == before
 
 
-@pytest.mark.parametrize(
-    ("change", "output", "cause"),
-    [
-        ({"behaviors.Sokoban.network_settings.hidden_units": 9}, "", "hidden_units = 8, not 9"),
-        ({"environment_parameters.symmetry": 1}, "", "symmetry = None, not 1"),
-        ({"env_settings.seed": 1}, "", "seed = 0, not 1"),
-        (LONGER, "Failed to load for module Policy", "does not fit"),
-    ],
-)
-def test_other_settings_are_refused_on_resuming(files, change, output, cause):
-    config = overridden(read_yaml(files / "ppo" / "configuration.yaml"), change)
-    with pytest.raises(sa.SokobanError, match=cause):
-        _rehearsal._check_settings(files / "ppo", config, output)
+def test_force_replaces_a_run_even_with_one_that_starts_from_it(files, train):
+    old_levels = sa.read_levels(next((files / "ppo").glob("run_logs/maps-*.txt")))
+    settings = {"checkpoint_settings.initialize_from": "ppo", "training.steps": 100}
+    run = train(force=True, maps=ONE_PUSH, settings=settings)
+    assert (run.folder, run.summary["stop_reason"]) == (files / "ppo", "reached 100 steps")
+    assert run.provenance.seen_levels(old_levels) == len(old_levels)
+    for record in ("configuration.yaml", "run_logs/training_status.json"):
+        assert "ppo.new" not in (run.folder / record).read_text()
 
 
 def test_a_run_that_fails_at_once_keeps_its_logs_and_frees_its_id(files, train):
@@ -98,15 +100,6 @@ def test_another_agent_replaces_even_a_killed_run_whole(files):
     assert [path.name for path in run.folder.glob("*/*")] == ["notes.txt"]
 
 
-def test_the_cpu_device_hides_every_gpu(monkeypatch):
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
-    visible = [
-        _process._environment_for({"torch_settings": {"device": device}})["CUDA_VISIBLE_DEVICES"]
-        for device in ("cpu", None)
-    ]
-    assert visible in (["", "0"], ["-1", "0"])
-
-
 @pytest.mark.opt_in
 @pytest.mark.skipif(sys.platform != "linux", reason="limits a file's size")
 def test_a_full_disk_is_named_and_leaves_the_checkpoint_whole(files, train, monkeypatch):
@@ -115,7 +108,7 @@ def test_a_full_disk_is_named_and_leaves_the_checkpoint_whole(files, train, monk
 
     def start_and_limit(command, **options):
         trainer = popen(command, **options)
-        if "rehearsal" not in options["stdout"].name:
+        if "start_new_session" in options and hasattr(options["stdout"], "name"):
             while b"Resuming training" not in Path(options["stdout"].name).read_bytes():
                 time.sleep(0.01)
             popen(["prlimit", f"--pid={trainer.pid}", f"--fsize={len(before) // 2}"]).wait()
@@ -144,5 +137,5 @@ def test_a_run_that_is_killed_with_its_children_resumes_from_its_own_config(file
         os.killpg(trainer, signal.SIGKILL)
         parent.kill()
     resumed = sa.train(run / "configuration.yaml", resume=True, settings=LONGER)
-    assert "Resuming training from step" in (run / _process.LOG).read_text()
+    assert "Resuming training from step" in (run / LOG_FILE).read_text()
     assert resumed.summary["finished"]

@@ -289,19 +289,3 @@ def maps_of(folder: Path) -> list[str]:
         return [str(folder / maps) if os.path.isfile(folder / maps) else maps]  # noqa: PTH113
     generated = migrate.summary(read_summary(folder) or {}, config)["generated"]
     return [] if generated else [DEFAULT_MAPS]
-
-
-# Below: only until PPO has its Trainer.
-
-
-@contextmanager
-def claimed(folder: Path) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
-    yield
-
-
-def _clear(folder: Path, spared: object) -> None:
-    clear(folder, keep_logs=True)
-
-
-_is_in_use = is_in_use

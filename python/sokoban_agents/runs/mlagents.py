@@ -16,11 +16,10 @@ from sokoban_agents.files import BUNDLE, write_whole
 from sokoban_agents.game.settings import MASKS, REWARD_TERMS, GameSettings
 from sokoban_agents.levels import read_levels
 from sokoban_agents.levels.symmetry import room_ids
-from sokoban_agents.runs import CONFIG_FILE, MODEL_STEM
+from sokoban_agents.runs import CONFIG_FILE, LOGS, MODEL_STEM
 from sokoban_agents.runs.provenance import ROOMS_FILE, Provenance, read_provenance
 from sokoban_agents.unity.players import EDITOR
 
-LOGS = "run_logs"
 LOG_FILE = f"{LOGS}/mlagents-learn.log"
 STATUS_FILE = f"{LOGS}/training_status.json"
 CHECKPOINT_FILE = f"{MODEL_STEM}/checkpoint.pt"
@@ -81,6 +80,11 @@ def values_in(config: Mapping[str, Any]) -> dict[str, list[str]]:
 def words_in(config: Mapping[str, Any], without: str | None = None) -> list[str]:
     """The arguments as they are typed, less those of one name."""
     return [word for one in arguments_in(config) if one.name != without for word in one.words]
+
+
+def word_for(value: Any) -> str:
+    """A setting's value as a player's argument."""
+    return "x".join(map(str, value)) if isinstance(value, tuple) else str(value).lower()
 
 
 def on_a_player(config: Mapping[str, Any]) -> bool:
@@ -170,7 +174,11 @@ def view_in(config: Mapping[str, Any], run: Path, flags: GameSettings) -> GameSe
 
 def budget_in(config: Mapping[str, Any]) -> int:
     """The steps that it trains for."""
-    return int(float(behavior_in(config).get("max_steps", _DEFAULT_MAX_STEPS)))
+    given = behavior_in(config).get("max_steps", _DEFAULT_MAX_STEPS)
+    with suppress(TypeError, ValueError, OverflowError):
+        if float(given) >= 1:
+            return int(float(given))
+    raise SokobanError(f"The trainer's max_steps is a number from 1, not {given!r:.60}.")
 
 
 def summary_of(run: Path, config: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,7 +1,5 @@
 """A run's folder, whether our trainer wrote it or `mlagents-learn` did."""
 
-import json
-import os
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,17 +12,18 @@ from pydantic import BaseModel, ValidationError
 from sokoban_agents.config import read_yaml, validated
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import GameSettings
-from sokoban_agents.runs import CONFIG_FILE, MODEL_STEM, MODEL_SUFFIXES, mlagents
+from sokoban_agents.runs import (
+    CONFIG_FILE,
+    DEFAULT_MAPS,
+    EPISODES_FILE,
+    MODEL_STEM,
+    MODEL_SUFFIXES,
+    SUMMARY_FILE,
+    mlagents,
+)
+from sokoban_agents.runs import folder as run_folder
 from sokoban_agents.runs.provenance import Provenance, read_provenance
-from sokoban_agents.serialize import check_format
 from sokoban_agents.text import Part, Shown, counted
-
-SUMMARY_FILE = "run.json"
-EPISODES_FILE = "episodes.csv"
-RUN_VERSION = 1
-DEFAULT_MAPS = "5x5/train"
-
-_GENERATE_LEVELS = ("imitation", "push_q")
 
 
 class Events(NamedTuple):
@@ -64,9 +63,12 @@ class Run(Shown):
     def summary(self) -> dict[str, Any]:
         """Such as its `steps`, `seconds` and `stop_reason`. Empty if it has saved no model yet."""
         if not self._is_mlagents:
-            return self._stored_summary()
+            return run_folder.read_summary(self.folder) or {}
         # mlagents-learn writes no run.json, and may have carried on since we wrote one.
+        stored = run_folder.read_summary(self.folder, damaged_is_missing=True) or {}
         summary = mlagents.summary_of(self.folder, self.config)
+        if all(stored.get(key) == summary[key] for key in ("agent", "steps")):
+            summary = stored | summary | {"seconds": stored.get("seconds", 0)}
         # The events cover every stretch of training, but leave out its start and end.
         return summary | {"seconds": round(max(summary["seconds"], self.events.seconds), 2)}
 
@@ -101,7 +103,10 @@ class Run(Shown):
     @property
     def settings(self) -> GameSettings:
         """The game's settings in training; of a curriculum of ML-Agents', its last lesson's."""
-        return game_of(self.config, str(self.folder / CONFIG_FILE))
+        source = str(self.folder / CONFIG_FILE)
+        if self._is_mlagents:
+            return mlagents.game_in(self.config, source)
+        return validated(GameSettings, self.config.get("game") or {}, source, "game.")
 
     def view(self, given: GameSettings) -> GameSettings:
         """The view of a model that does not carry its own, with what the user has `given` over it.
@@ -112,13 +117,12 @@ class Run(Shown):
 
     @property
     def maps(self) -> list[str]:
-        """The level files that it trained on; none if it generated its levels, or used a scene's."""
+        """The level files that it trained on; none if they were generated, or the scene's."""
         if self._is_mlagents:
             if not mlagents.on_a_player(self.config):
                 return []
             return mlagents.maps_in(self.config, self.folder) or [mlagents.PLAYERS_OWN_MAPS]
-        beside = [self.folder / maps for maps in maps_of(self.config)]  # a copy that the run keeps
-        return [str(path) for path in beside if os.path.isfile(path)] or maps_of(self.config)  # noqa: PTH113
+        return run_folder.maps_of(self.folder)
 
     @cached_property
     def provenance(self) -> Provenance:
@@ -180,17 +184,8 @@ class Run(Shown):
     def _is_mlagents(self) -> bool:
         return (self.folder / CONFIG_FILE).is_file() and mlagents.is_config(self.config)
 
-    def _stored_summary(self) -> dict[str, Any]:
-        path = self.folder / SUMMARY_FILE
-        if not path.exists():
-            return {}
-        try:
-            stored = check_format(json.loads(path.read_bytes()), "run", RUN_VERSION, path)
-        except ValueError:
-            raise SokobanError(
-                f"{path} is damaged. `sokoban train --resume` writes it again."
-            ) from None
-        return {key: value for key, value in stored.items() if key not in ("format", "version")}
+
+# Below: only until its importers have moved to Run.
 
 
 def game_of(config: Mapping[str, Any], source: str) -> GameSettings:
@@ -207,11 +202,8 @@ def maps_of(config: Mapping[str, Any]) -> list[str]:
     if config.get("maps"):
         return [config["maps"]]
     schedule = (config.get("training") or {}).get("schedule")
-    generates = schedule == "curriculum" or config.get("agent") in _GENERATE_LEVELS
+    generates = schedule == "curriculum" or config.get("agent") in ("imitation", "push_q")
     return [] if generates else [DEFAULT_MAPS]
-
-
-# Below: only until its importers have moved to Run.
 
 
 class RunFacts(BaseModel):

@@ -22,7 +22,7 @@ BUILT_IN = {
     "imitation": "imitation.trainer:ImitationTrainer",
     "push_q": "push_q.trainer:PushQTrainer",
     "td_guide": "td_guide:TdGuideTrainer",
-    "ppo": "ppo_bridge:PpoTrainer",
+    "ppo": "ppo.trainer:PpoTrainer",
 }
 """Each learner in `agents/`: an `Agent`, or a `Trainer` if it has a loop of its own."""
 

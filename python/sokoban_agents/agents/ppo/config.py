@@ -1,117 +1,160 @@
-"""Turning a user's mlagents-learn config into the one that a run is started with."""
+"""An `mlagents-learn` config: our keys put in its terms, and checks of what it asks of the game."""
 
 import difflib
-import socket
-import zlib
-from contextlib import ExitStack, suppress
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from sokoban_agents.config import overridden
-from sokoban_agents.envs.game import MIRROR
+from sokoban_agents.config import overridden, validated
+from sokoban_agents.envs.game import CLASSIC, Game
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.game.settings import REWARD_TERMS
-from sokoban_agents.levels import read_levels
-from sokoban_agents.levels.writing import plain_text
-from sokoban_agents.runs.mlagents import LOGS
-from sokoban_agents.unity.players import (
-    EDITOR,
-    PLAYER,
-    built_player,
-    find_executable,
-    values_in,
-    words_in,
-)
+from sokoban_agents.game.settings import MASKS, GameSettings, View
+from sokoban_agents.levels import Level
+from sokoban_agents.runs import MODEL_STEM, mlagents
 
-PARAMETERS = ["tier", "max_steps", "mask", "symmetry", "end_on_deadlock", "scale_deadlock"]
-PARAMETERS += [f"reward_{term}" for term in REWARD_TERMS]
-"""The environment parameters that a player reads."""
-
-_MOST_WORKERS = 256
+_MOST_STEPS, _MOST_WEIGHT, _MOST_VARIANTS = 2**24, 10**6, 64
+_DEVIATIONS = 4
+"""A Gaussian has no ends, so it counts as reaching this far from its mean."""
 
 
-def resolved(
-    config: dict[str, Any], run: Path, seed: int | None, maps: str | Path | None, env: str | None
-) -> tuple[dict[str, Any], dict[Path, str]]:
-    """The config to train with, and the level files that must be written for it.
+def translated(config: Mapping[str, Any], ours: Mapping[str, Any], source: str) -> dict[str, Any]:
+    """`config`, with the `game` and `training.steps` of `ours` in ML-Agents' terms."""
+    game = validated(GameSettings, ours.get("game") or {}, source, "game.")
+    given = game.model_dump(exclude_unset=True)
+    parameters = {f"reward_{term}": weight for term, weight in given.pop("reward", {}).items()}
+    arguments = mlagents.words_in(config)
+    for key, value in given.items():
+        if key not in mlagents.VIEW_ARGUMENTS:
+            parameters[key] = MASKS.index(value) if key == "mask" else int(value)
+        elif value is not None:
+            arguments += [f"--{key}", mlagents.word_for(value)]
+        else:  # the player chooses the size
+            arguments = mlagents.words_in({"env_settings": {"env_args": arguments}}, without=key)
+    changes: dict[str, Any] = {"env_settings.env_args": arguments}
+    if parameters:
+        changes["environment_parameters"] = parameters
+    training = ours.get("training")
+    if isinstance(training, dict) and training.get("steps") is not None:
+        changes[f"behaviors.{MODEL_STEM}.max_steps"] = training["steps"]
+    return overridden(config, changes)
 
-    A run keeps plain copies of its levels: players read no other format and know no bundled names.
-    """
-    settings = _section(config, "env_settings")
-    check_parameters(_section(config, "environment_parameters"))
-    player = _player(env, settings.get("env_path"))
-    tiers, arguments = values_in(config).get("maps", []), words_in(config, without="maps")
-    if player is None and (maps or tiers or arguments):
+
+def view_of(config: Mapping[str, Any], game: Game, levels: Sequence[Level]) -> View:
+    """What a player shows of `levels`. Its arguments alone decide that, as it starts."""
+    arguments = {"env_settings": config.get("env_settings")}
+    return game.view_for(mlagents.game_in(arguments, "env_settings.env_args"), levels)
+
+
+def check_same_game(then: str | None, now: str | None, run: Path) -> None:
+    """Refuse to resume under other rules. A run that does not name its game played the classic."""
+    if now not in (None, then or CLASSIC):
         raise SokobanError(
-            "mlagents-learn cannot pass maps or arguments to the editor. "
-            "Use the config ppo_editor, and set them in the scene's Inspector."
+            f"{run} trained in the game {then or CLASSIC}, but this player's is {now}. Resume it "
+            "with the rules that it began with, or start a new run from it with initialize_from."
         )
-    files = {}
-    for tier in reversed(tiers if maps is None else [maps]):
-        text = plain_text(read_levels(tier))
-        copy = run / LOGS / f"maps-{zlib.crc32(text.encode()):08x}.txt"
-        files[copy] = text
-        arguments = ["--maps", str(copy), *arguments]
-    changes = {
-        "env_settings.env_path": player,
-        "env_settings.env_args": arguments,
-        "env_settings.seed": settings.get("seed", 0) if seed is None else seed,
-        "env_settings.base_port": _free_ports(settings.get("num_envs", 1)),
-        "checkpoint_settings.run_id": run.name,
-        "checkpoint_settings.results_dir": str(run.parent),
+
+
+def check_parameters(config: Mapping[str, Any]) -> None:
+    """Refuse an environment parameter, lesson or sampler that the game could not honour."""
+    parameters = config.get("environment_parameters") or {}
+    if not isinstance(parameters, dict):
+        raise SokobanError("environment_parameters should hold lines of `key: value`.")
+    tiers = len(mlagents.values_in(config).get("maps", [mlagents.PLAYERS_OWN_MAPS]))
+    whole = {
+        "max_steps": (1, _MOST_STEPS),
+        "mask": (0, len(MASKS) - 1),
+        "tier": (0, tiers - 1 if mlagents.on_a_player(config) else _MOST_STEPS),
     }
-    return overridden(config, changes), files
+    limits = whole | dict.fromkeys(mlagents.SWITCHES, (0, 1))
+    limits |= dict.fromkeys(mlagents.WEIGHTS, (-_MOST_WEIGHT, _MOST_WEIGHT))
+    for name, parameter in parameters.items():
+        key = f"environment_parameters.{name}"
+        ranges = list(_ranges_of(parameter, key, _DEVIATIONS))
+        if name not in limits:  # it may be for the user's own C#, unless it is nearly one of ours
+            for meant in difflib.get_close_matches(str(name).lower(), limits, n=1, cutoff=0.8):
+                raise SokobanError(f"Unknown key '{key}'. Did you mean '{meant}'?")
+            continue
+        (least, most), is_whole = limits[name], name not in mlagents.WEIGHTS
+        for low, high in ranges:
+            if low == high:
+                fits = least <= low <= most and (low == int(low) or not is_whole)
+            else:  # a draw is rounded down, so one from 0 to 3 gives 0, 1 or 2
+                fits = least <= low < high <= most + (name in whole)
+            if not fits:
+                given = f"{low:g}" if low == high else f"draws from {low:g} to {high:g}"
+                why = " Each --maps argument is one tier." if name == "tier" else ""
+                kind = "a whole number" if is_whole else "a number"
+                raise SokobanError(f"{key} is {kind} from {least:,} to {most:,}, not {given}.{why}")
 
 
-def _section(config: dict[str, Any], key: str) -> dict[str, Any]:
-    section = config.get(key) or {}
-    if not isinstance(section, dict):
-        raise SokobanError(f"{key} should hold lines of `key: value`.")
-    return section
+def variants_of(config: Mapping[str, Any], source: str) -> list[tuple[str, GameSettings]]:
+    """The rewards that it may play under, from each lesson, a sampler's ends or a Gaussian's mean.
 
-
-def check_parameters(parameters: dict[str, Any]) -> None:
-    """Refuse near misses, which a player would ignore. Other names may be for a user's own C#."""
-    for key in parameters:
-        meant = difflib.get_close_matches(str(key), [*PARAMETERS], n=1, cutoff=0.8)
-        if meant and key not in PARAMETERS:
-            raise SokobanError(
-                f"Unknown key 'environment_parameters.{key}'. Did you mean '{meant[0]}'?"
-            )
-
-
-def _player(env: str | None, configured: object) -> str | None:
-    """The path to give mlagents-learn, which takes None for the editor."""
-    from mlagents_envs.env_utils import validate_environment_path
-
-    if env == MIRROR:
-        raise SokobanError("PPO cannot train in the mirror. Run `sokoban build` and drop --env.")
-    if env == EDITOR or not (env or configured):
-        return None
-    # So that it works from any folder, and a run's own config works after the checkout has moved.
-    path = str(configured)
-    if env is None and (
-        Path(path) == PLAYER or (Path(path).match(str(PLAYER)) and not Path(path).parent.exists())
-    ):
-        env = str(built_player() or PLAYER)
-    executable = find_executable(env or str(configured))
-    path = str(executable.parents[2] if executable.parent.name == "MacOS" else executable)
-    if validate_environment_path(path) is None:
+    Each has a label that names the parameters which vary.
+    """
+    choices = {}
+    for name, parameter in (config.get("environment_parameters") or {}).items():
+        ends = {end for ends in _ranges_of(parameter, name, deviations=0) for end in ends}
+        if name in ("mask", "max_steps"):  # as the player rounds a draw
+            most = len(MASKS) - 1 if name == "mask" else _MOST_STEPS
+            ends = {min(int(end), most) for end in ends}
+        if name not in ("tier", "symmetry"):
+            choices[name] = sorted(ends)
+    if math.prod(map(len, choices.values())) > _MOST_VARIANTS:
         raise SokobanError(
-            f"ML-Agents cannot find {path}: it drops .app, .exe and .x86 from folders' names, and "
-            "reads [ ] as a pattern. Copy the player's folder to a plainer path."
+            f"{source}: its parameters combine in over {_MOST_VARIANTS} ways. Fix some with --set."
         )
-    return path
+    variants = []
+    for combination in itertools.product(*choices.values()):
+        chosen = dict(zip(choices, combination, strict=True))
+        varying = [f"{name} {value:g}" for name, value in chosen.items() if len(choices[name]) > 1]
+        game = mlagents.game_in({**config, "environment_parameters": chosen}, source)
+        variants.append((", ".join(varying), game))
+    return variants
 
 
-def _free_ports(count: object) -> int:
-    """The first of `count` free ports in a row, one for each of mlagents-learn's workers."""
-    if not isinstance(count, int) or not 1 <= count <= _MOST_WORKERS:
-        raise SokobanError(f"env_settings.num_envs is from 1 to {_MOST_WORKERS}, not {count!r}.")
-    for _ in range(100):
-        with suppress(OSError, OverflowError), ExitStack() as held:
-            first: int = held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
-            for port in range(first + 1, first + count):
-                held.enter_context(socket.create_server(("127.0.0.1", port)))
-            return first
-    raise SokobanError(f"There are not {count} free ports in a row. Lower env_settings.num_envs.")
+def _ranges_of(parameter: Any, key: str, deviations: int) -> Iterator[tuple[float, float]]:
+    """The least and the greatest value of a number, a sampler, or each lesson of a curriculum."""
+
+    def number(value: Any) -> float:
+        if isinstance(value, int | float) and abs(value) < math.inf:
+            return value
+        hint = " Write it without quotes." if isinstance(value, str) else ""
+        raise SokobanError(f"{key} takes numbers, not {value!r:.60}.{hint}")
+
+    match parameter:
+        case {"curriculum": [_, *_] as lessons} if all(isinstance(one, dict) for one in lessons):
+            for lesson in lessons:
+                _check_criteria(lesson.get("completion_criteria"), key)
+                yield from _ranges_of(lesson.get("value"), key, deviations)
+        case {"sampler_type": "constant", "sampler_parameters": {**sampler}}:
+            yield number(sampler.get("value", 0)), number(sampler.get("value", 0))
+        case {"sampler_type": "uniform", "sampler_parameters": {**sampler}}:
+            yield number(sampler.get("min_value", 0)), number(sampler.get("max_value", 1))
+        case {"sampler_type": "gaussian", "sampler_parameters": {**sampler}}:
+            mean, deviation = number(sampler.get("mean", 1)), abs(number(sampler.get("st_dev", 1)))
+            yield mean - deviations * deviation, mean + deviations * deviation
+        case {
+            "sampler_type": "multirangeuniform",
+            "sampler_parameters": {"intervals": [_, *_] as intervals},
+        } if all(isinstance(one, list | tuple) and len(one) == 2 for one in intervals):
+            yield from ((number(low), number(high)) for low, high in intervals)
+        case dict() | list():
+            raise SokobanError(f"{key} is not a number, a sampler or a curriculum of lessons.")
+        case _:
+            yield number(parameter), number(parameter)
+
+
+def _check_criteria(criteria: Any, key: str) -> None:
+    if isinstance(criteria, dict) and criteria.get("behavior", MODEL_STEM) != MODEL_STEM:
+        raise SokobanError(
+            f"{key}: a lesson waits for the behavior {criteria['behavior']!r}, so it would never "
+            f"end. Ours is called {MODEL_STEM}."
+        )
+
+
+def resolved(values: Any, run: Path, seed: int, maps: Any, env: Any) -> Any:
+    """Only until studies use the Trainer."""
+    return overridden(values, {"env_settings.env_path": env or "python"}), {}

@@ -1,62 +1,166 @@
-"""Stock mlagents-learn, kept to loopback and made to save and stop when its parent lets go.
+"""`mlagents-learn` in a process of its own, which saves and stops when its parent lets go.
 
 The parent holds a lock, so even its death by `kill -9` is noticed. A pipe on standard input would
 do that too, but on Windows no worker can be spawned while a thread waits on it.
 """
 
 import errno
+import json
 import os
+import re
 import signal
+import subprocess
 import sys
+import tempfile
 import threading
 import time
 import traceback
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
-import grpc
+import yaml
 from filelock import FileLock
 
-from sokoban_agents.agents.ppo.orders import FULL_DISK, LIFELINE, Orders
+from sokoban_agents.agents.ppo.plugin import REFUSED, plug_in
+from sokoban_agents.errors import SokobanError
 
+_FULL_DISK = {errno.ENOSPC: 101, errno.EDQUOT: 102, errno.EFBIG: 103}
+"""An exit status for each of these errors, since the log may have no room to name it."""
 _SECONDS_TO_SAVE = 60
-_stock_server = grpc.server
+_EXCEPTION = re.compile(r"^[\w.]*(?:Error|Exception): (.+)", re.MULTILINE)
 
 
-def main() -> None:
-    scratch = Path(sys.argv[1]).parent
+class Launcher:
+    """The parent's side. The trainer's output is appended to `log`."""
+
+    def __init__(self, config: dict[str, Any], log: Path) -> None:
+        self.log, self.output = log, ""
+        log.parent.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as held, log.open("ab") as written:
+            scratch = Path(held.enter_context(tempfile.TemporaryDirectory()))
+            self._lines = held.enter_context(log.open(encoding="utf-8", errors="replace"))
+            self._lines.seek(written.tell())
+            self._lifeline = FileLock(scratch / "lifeline.lock")
+            held.enter_context(self._lifeline)
+            self._process = subprocess.Popen(
+                [*_command(config, scratch), self._lifeline.lock_file],
+                stdin=subprocess.DEVNULL,
+                stdout=written,
+                stderr=written,
+                env=environment_for(config),
+                start_new_session=True,
+            )
+            self._held = held.pop_all()
+
+    @property
+    def has_ended(self) -> bool:
+        return self._process.returncode is not None
+
+    def read(self, seconds: float) -> list[str]:
+        """Wait this long, or until the trainer ends, and return its new lines."""
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(seconds)
+        lines = self._lines.readlines()
+        self.output += "".join(lines)
+        return lines
+
+    def stop(self) -> None:
+        """Have the trainer save and end, if it has not. It may be called again."""
+        if self._lines.closed:
+            return
+        with self._held:
+            self._lifeline.release()
+            self._process.wait()
+            self.read(0)
+            if sys.platform != "win32":
+                with suppress(OSError):  # a trainer that was killed leaves its workers behind
+                    os.killpg(self._process.pid, signal.SIGKILL)
+
+    def raise_any_failure(self) -> None:
+        """Once it has ended."""
+        if self._process.returncode:
+            raise failure(self._process.returncode, self.output, self.log.parent)
+
+
+def with_defaults(config: dict[str, Any]) -> dict[str, Any]:
+    """The config as ML-Agents' parser completes it, or its reason for refusing it.
+
+    That takes another process, since importing ML-Agents changes PyTorch's device and threads.
+    """
+    with tempfile.TemporaryDirectory() as scratch:
+        command = _command(config, Path(scratch))
+        ended = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if ended.returncode:
+        raise failure(ended.returncode, ended.stderr, logs=None)
+    completed: dict[str, Any] = json.loads(ended.stdout.splitlines()[-1])
+    return completed
+
+
+def failure(status: int, output: str, logs: Path | None) -> Exception:
+    """Why the trainer ended with this exit status."""
+    for number, its_status in _FULL_DISK.items():
+        if status == its_status:
+            return OSError(number, os.strerror(number), str(logs and logs.parent))
+    if REFUSED in output:
+        return SokobanError(output.rpartition(REFUSED)[2].partition("\n")[0])
+    if logs and "UnityEnvironmentException" in output:  # the player knows best why it stopped
+        for player_log in logs.glob("Player-*.log"):
+            output += player_log.read_text("utf-8", "replace")
+    if status < 0:
+        cause = f"it was ended by signal {-status} ({signal.strsignal(-status)})."
+    elif status > 255:  # a native crash on Windows, whose code is looked up in hexadecimal
+        cause = f"it crashed with status {status:#X}.".replace("0X", "0x")
+    else:
+        cause = [f"it exited with status {status}.", *_EXCEPTION.findall(output)][-1].strip()
+    # A mistake in the config is explained whole by its message.
+    where = f"\nThe logs are in {logs}." if logs and "TrainerConfigError: " not in output else ""
+    return SokobanError(f"mlagents-learn failed: {cause}{where}")
+
+
+def environment_for(config: dict[str, Any]) -> dict[str, str]:
+    """ML-Agents makes a GPU the default as it is imported, and `device: cpu` does not undo that."""
+    variables = os.environ | {"PYTHONIOENCODING": "utf-8"}
+    torch_settings = config.get("torch_settings")
+    if isinstance(torch_settings, dict) and torch_settings.get("device") == "cpu":
+        variables["CUDA_VISIBLE_DEVICES"] = "-1" if sys.platform == "win32" else ""
+    return variables
+
+
+def _command(config: dict[str, Any], scratch: Path) -> list[str]:
+    (scratch / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
+    return [sys.executable, "-u", "-m", __name__, str(scratch / "config.yaml")]
+
+
+# The child's side.
+
+
+def _print_with_defaults(config: str) -> None:
+    from mlagents.trainers import learn
+
+    print(json.dumps(learn.parse_command_line([config]).as_dict()))
+
+
+def _train(config: str, lifeline: str) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt_once)
-    if orders := Orders.read(scratch):
-        threading.Thread(target=_stop_when_let_go, args=[scratch / LIFELINE], daemon=True).start()
+    threading.Thread(target=_stop_when_let_go, args=[lifeline], daemon=True).start()
 
     from mlagents.trainers import learn
 
-    from sokoban_agents.agents.ppo import saving as _saving
-
-    orders, options = orders or Orders(), learn.parse_command_line()
+    # The entry point may not be installed, and does not know a player that has been renamed.
+    stock_writers = learn.register_stats_writer_plugins
+    learn.register_stats_writer_plugins = lambda run: stock_writers(run) + plug_in(run, True)
     try:
-        _saving.make_safe(options, orders.metadata)
-        if orders.task == "rehearse":
-            _stop_before_the_first_step()
-        if orders.task != "parse":
-            learn.run_cli(options)
+        learn.run_cli(learn.parse_command_line([config]))
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno not in _FULL_DISK:
             raise
         try:
             traceback.print_exc()
         finally:
-            os._exit(FULL_DISK + error.errno)  # the log may have no room to say so
-
-
-def _stop_before_the_first_step() -> None:
-    """By then the player has started, and the networks have been built or loaded."""
-    from mlagents.trainers.trainer_controller import TrainerController
-
-    TrainerController._not_done_training = lambda _self: False
-    TrainerController._save_models = lambda _self: None
+            os._exit(_FULL_DISK[error.errno])
 
 
 def _interrupt_once(number: int, frame: FrameType | None) -> None:
@@ -66,7 +170,7 @@ def _interrupt_once(number: int, frame: FrameType | None) -> None:
     raise KeyboardInterrupt
 
 
-def _stop_when_let_go(lifeline: Path) -> None:
+def _stop_when_let_go(lifeline: str) -> None:
     with FileLock(lifeline).acquire(poll_interval=0.1):
         signal.raise_signal(signal.SIGINT)
     time.sleep(_SECONDS_TO_SAVE)
@@ -75,15 +179,8 @@ def _stop_when_let_go(lifeline: Path) -> None:
     os._exit(1)
 
 
-def _loopback_server(*arguments: Any, **options: Any) -> Any:
-    """ML-Agents asks for `[::]`, which is every interface, and has no option for less."""
-    server = _stock_server(*arguments, **options)
-    listen = server.add_insecure_port
-    server.add_insecure_port = lambda address: listen(address.replace("[::]", "127.0.0.1"))
-    return server
-
-
-if __name__ in ("__main__", "__mp_main__"):  # the second is a worker, on Windows and macOS
-    grpc.server = _loopback_server
 if __name__ == "__main__":
-    main()
+    if len(sys.argv) == 2:
+        _print_with_defaults(sys.argv[1])
+    else:
+        _train(sys.argv[1], sys.argv[2])

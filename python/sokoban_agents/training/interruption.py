@@ -1,5 +1,0 @@
-"""Only until its importers have moved."""
-
-from sokoban_agents.training.train import Interrupted
-
-__all__ = ["Interrupted"]
