@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 import yaml
 
 import sokoban_agents as sa
@@ -81,6 +82,23 @@ def test_a_saved_model_knows_its_view_and_needs_no_statistics_for_rewards(tmp_pa
     baselines.PPO("MlpPolicy", env, seed=0, **BRIEF).learn(64).save(tmp_path / "model.zip")
     model = baselines.PPO.load(tmp_path / "model.zip")
     assert traces(model) == [in_its_own_loop(model, level, False, **WINDOW) for level in LEVELS]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning")
+def test_a_file_that_holds_actions_values_and_log_chances_plays_its_actions(tmp_path):
+    model = pytest.importorskip("stable_baselines3").PPO("MlpPolicy", sa.make(), seed=0)
+
+    class Whole(torch.nn.Module):  # as Stable-Baselines3's guide to exporting wraps a policy
+        def __init__(self):
+            super().__init__()
+            self.policy = model.policy
+
+        def forward(self, observations):
+            return self.policy(observations, deterministic=True)
+
+    example = torch.zeros(1, *model.observation_space.shape)
+    torch.onnx.export(Whole(), example, tmp_path / "ppo.onnx", opset_version=17, dynamo=False)
+    assert traces(tmp_path / "ppo.onnx", view="board") == traces(model)
 
 
 @pytest.mark.opt_in

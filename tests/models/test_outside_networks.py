@@ -10,6 +10,7 @@ import yaml
 from gymnasium.spaces import Box, Discrete
 from onnx import TensorProto, helper, numpy_helper
 from torch import nn
+from torch.distributions import Categorical
 
 import sokoban_agents as sa
 from sokoban_agents.models import unity_export
@@ -250,3 +251,40 @@ def test_of_a_plain_files_outputs_the_first_is_played(tmp_path):
     outputs = [("scores", FLOAT, ["n", 4]), ("value", FLOAT, [1, 1])]
     file = saved(tmp_path / "two.onnx", nodes, [("x", FLOAT, ["n", 100])], outputs, weights=WEIGHTS)
     assert evaluate(file) == evaluate(linear)
+
+
+CHANCES = [0.7, 0.2, 0.1, 0.0]
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        lambda logits: logits,
+        lambda logits: logits.softmax(dim=1),
+        lambda logits: (Categorical(logits=logits, validate_args=False), logits.sum()),
+    ],
+    ids=["logits", "probabilities", "distribution"],
+)
+def test_a_module_and_its_export_draw_actions_with_the_modules_own_chances(last, tmp_path):
+    layer = nn.Linear(100, 4)
+    layer.weight.data, layer.bias.data = torch.zeros(4, 100), (torch.tensor(CHANCES) + 1e-9).log()
+    module, boards = nn.Sequential(layer, Applies(last)), np.zeros((4000, 4, 5, 5), np.uint8)
+    sampling = sa.load_model(module, "board", sample=True)
+    (tmp_path / "a.onnx").write_bytes(sampling.to_onnx())
+
+    def shares(policy, **options):
+        actions = policy.act(boards, np.ones((4000, 4), bool), np.random.default_rng(0), **options)
+        return np.bincount(actions, minlength=4) / 4000
+
+    for policy in (sampling, sa.load_model(tmp_path / "a.onnx")):
+        assert shares(policy) == pytest.approx(CHANCES, abs=0.03)
+        assert shares(policy, greedy=True)[0] == 1
+    assert shares(sa.load_model(module, "board"))[0] == 1
+
+
+def test_only_scores_can_be_sampled_from(tmp_path):
+    policy = sa.load_model(plain(tmp_path, ["n", 100]), "board", sample=True)
+    assert evaluate(policy, greedy=True) == evaluate(linear) != evaluate(policy)
+    for model in ("rewards", plain(tmp_path, ["n", 100], **ARGMAX)):
+        with pytest.raises(sa.SokobanError, match="--sample cannot change"):
+            sa.load_model(model, "board", sample=True)

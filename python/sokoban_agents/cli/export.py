@@ -24,6 +24,9 @@ def export(
     view: ViewOption = None,
     size: SizeOption = None,
     stay: StayOption = False,
+    sample: Annotated[
+        bool, typer.Option("--sample", help="For a PyTorch module: draw actions from its scores.")
+    ] = False,
 ) -> None:
     """Write a model, a PyTorch module or a Stable-Baselines3 policy as ONNX for ML-Agents."""
     from sokoban_agents.cli.console import out
@@ -36,7 +39,7 @@ def export(
         raise SokobanError(f"--output {output}: give a name that ends in .onnx.")
     if name is not None and not to_unity:
         raise SokobanError("--name is the model's name in Unity. Add --to-unity, or use --output.")
-    loaded = load_model(model, view_flags(view, size, stay))
+    loaded = load_model(model, view_flags(view, size, stay), sample=sample)
     policy, source = loaded.for_export(), None if is_bundled(model) else loaded.file
     content = exported(policy)
     # Another size is another model, which must not take the place of the usual one.

@@ -1,16 +1,18 @@
-"""The view and form of a model that does not carry them: as they are given, or as shapes show."""
+"""What an outside model takes and gives: as its user says, or as its shapes show."""
 
 import math
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 from pydantic import Field
 
-from sokoban_agents.arrays import Bytes
+from sokoban_agents.arrays import Bools, Bytes, Floats
 from sokoban_agents.config import Section, validated
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import PLANES, GameSettings, View
 
 PLANE_COUNTS = range(PLANES, 9)  # a square is a byte, with a bit for each plane
+LEAST_PROBABILITY = 1e-30  # keeps a logit finite, so that a mask can still force the action
 
 _COLOURS = 3
 _LEAST_SIDE = 3
@@ -41,6 +43,8 @@ class Given(NamedTuple):
     game: GameSettings
     form: Form
     planes: int | None = None
+    sample: bool = False
+    """Whether to draw actions from its scores."""
 
     def view(self, usual_side: int) -> View:
         height, width = self.game.size or (usual_side, usual_side)
@@ -72,7 +76,8 @@ def fitted(name: str, shape: tuple[int, ...], choices: int | None, given: Given)
         raise SokobanError(
             f"{name} has {choices} actions. Sokoban has 4 moves, 5 with stay, or 4 pushes a square."
         )
-    known = Given(validated(GameSettings, game, f"The view of {name}"), Form(**form), planes)
+    settings = validated(GameSettings, game, f"The view of {name}")
+    known = Given(settings, Form(**form), planes, given.sample)
 
     area = math.prod(size)
     shapes = [rows for rows in range(_LEAST_SIDE, area // _LEAST_SIDE + 1) if area % rows == 0]
@@ -114,6 +119,20 @@ def in_shape(observations: Bytes, shape: tuple[int, ...]) -> Bytes:
     if len(shape) == 3 and observations.shape[1:] != shape:
         return observations.transpose(0, 3, 1, 2)
     return observations.reshape(len(observations), *shape)
+
+
+def check_scores(scores: Floats, masks: Bools) -> None:
+    """For scores from other people's code, which may be anything."""
+    if scores.shape != masks.shape:
+        raise ValueError(f"its scores are shaped {scores.shape}, where {masks.shape} is needed")
+    if np.isnan(scores).any():
+        raise ValueError("a score is NaN")
+
+
+def are_probabilities(scores: Floats) -> bool:
+    """Whether each row is a distribution, as a softmax gives. Otherwise they are logits."""
+    tolerance = 1e-2  # enough for half precision
+    return bool((scores >= 0).all() and np.allclose(scores.sum(axis=1), 1, atol=tolerance))
 
 
 def _read_shape(

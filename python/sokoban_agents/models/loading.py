@@ -40,6 +40,7 @@ def load_model(
     actions: str | None = None,
     tile: int | None = None,
     symbols: Any = None,
+    sample: bool = False,
 ) -> Policy:
     """Open a model. No code is run from a file or a folder, but `module:name` runs that module.
 
@@ -51,10 +52,12 @@ def load_model(
         size: Such as `7` or `"7x9"`, for such a model or for a convolutional one.
         stay: Whether `random` or a function has the fifth action.
         observation: With `actions`, `tile` and `symbols`, the form that it plays, as for `make`.
+        sample: Draw actions from the logits or probabilities that a PyTorch module or a plain
+            `.onnx` file gives, in place of taking the best.
     """
     said = dict(view) if isinstance(view, Mapping) else {"view": view}
     more = {"size": size, "stay": stay or None, "observation": observation, "actions": actions}
-    more |= {"tile": tile, "symbols": symbols}
+    more |= {"tile": tile, "symbols": symbols, "sample": sample or None}
     given = _given(said | {key: value for key, value in more.items() if value is not None})
     policy = _policy_for(model, given)
     policy.form.check(policy.view)
@@ -99,12 +102,13 @@ def save_model(policy: Policy, folder: Path) -> list[str]:
 
 def _given(keywords: Mapping[str, Any]) -> Given:
     said = {key: value for key, value in keywords.items() if value is not None}
-    if unknown := said.keys() - {"view", "size", "stay", *Form.model_fields}:
+    if unknown := said.keys() - {"view", "size", "stay", "sample", *Form.model_fields}:
         raise SokobanError(f"A model's view has no key {min(unknown)!r}.")
     form = {key: said.pop(key) for key in Form.model_fields if key in said}
-    return Given(
-        validated(GameSettings, said, "The model's view"), validated(Form, form, "The model's form")
-    )
+    if not isinstance(sample := said.pop("sample", False), bool):
+        raise SokobanError(f"sample is true or false, not {sample!r:.60}.")
+    game = validated(GameSettings, said, "The model's view")
+    return Given(game, validated(Form, form, "The model's form"), sample=sample)
 
 
 def _as_given(policy: Policy, given: Given, name: str) -> Policy:
@@ -112,6 +116,11 @@ def _as_given(policy: Policy, given: Given, name: str) -> Policy:
     for key in given.form.model_fields_set:
         if getattr(given.form, key) != (its := getattr(policy.form, key)):
             raise SokobanError(f"{name} has {key}={its!r}, which --{key} cannot change.")
+    if given.sample and not policy.sampled:
+        raise SokobanError(
+            f"{name} takes its best action, which --sample cannot change. That flag is for a "
+            "PyTorch module or a plain .onnx file that gives logits or probabilities."
+        )
     if given.game.size and policy.any_size:
         policy = policy.resized(*given.game.size)
         policy.any_size = not policy.is_outside  # other people's code may rely on that size

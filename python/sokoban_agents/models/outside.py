@@ -10,20 +10,23 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from sokoban_agents.arrays import Bools, Bytes, Floats
+from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import PLANES, GameSettings
 from sokoban_agents.models.forms import (
+    LEAST_PROBABILITY,
     PLANE_COUNTS,
     Form,
     Given,
+    are_probabilities,
+    check_scores,
     could_be_window,
     fitted,
     in_shape,
     planes_for,
     unknown_view,
 )
-from sokoban_agents.models.policy import Choose, Metadata, Policy, best_actions, check_scores
+from sokoban_agents.models.policy import Choose, Metadata, Policy, best_actions, drawn_actions
 from sokoban_agents.models.stable_baselines import layers_of, normalizer_of, trained_view
 
 if TYPE_CHECKING:
@@ -87,9 +90,18 @@ class OutsidePolicy(Policy):
         return self._adapter.scores(observations)
 
     def chooser(self, rng: np.random.Generator, greedy: bool) -> Choose:
-        if self._adapter.chooser is None:
-            return super().chooser(rng, greedy)
-        return self._adapter.chooser(rng, not self.varies(greedy))
+        if self._adapter.chooser:
+            return self._adapter.chooser(rng, not self.varies(greedy))
+
+        def choose(observations: Bytes, masks: Bools, _started: Bools) -> Ints:
+            check_scores(scores := self.scores(observations), masks)
+            if not self.varies(greedy):
+                return best_actions(scores, masks)
+            if are_probabilities(scores):
+                scores = np.log(np.maximum(scores, LEAST_PROBABILITY))
+            return drawn_actions(scores, masks, rng)
+
+        return choose
 
     def check_terms(self, greedy: bool, mask: str) -> None:
         if greedy and self.sampled and self._adapter.why_no_greedy:
@@ -246,7 +258,7 @@ def _export_predictor(model: Predicts, normalizer: Any, metadata: Metadata) -> P
 
 
 def from_module(module: "nn.Module", name: str, given: Given) -> Policy:
-    """Float observations in, a score for each action out. The best is taken."""
+    """Float observations in, a score for each action out. The best is taken, unless it samples."""
     from sokoban_agents.models.torch_modules import Scorer, exportable
 
     if given.form.observation == "text":
@@ -254,7 +266,8 @@ def from_module(module: "nn.Module", name: str, given: Given) -> Policy:
     scorer = Scorer([module], is_flat=False)
     if given.form.observation == "planes":
         scorer, given = _as_trials_show(scorer, Scorer([module], is_flat=True), name, given)
-    adapter = Adapter(scores=scorer.scores, exporter=partial(exportable, scorer))
+    sampled = given.sample or getattr(module, "deterministic", True) is False
+    adapter = Adapter(scores=scorer.scores, exporter=partial(exportable, scorer), sampled=sampled)
     return OutsidePolicy(name, given, adapter)
 
 
@@ -286,7 +299,7 @@ def _as_trials_show(
 
 
 def from_onnx(file: "OnnxFile", given: Given) -> Policy:
-    """One input. Its first output is actions, or scores of which the best is taken."""
+    """One input. Its first output is actions, or scores as a PyTorch module's are."""
     path, (source,), output = file.path, file.inputs, file.outputs[0]
     shape: tuple[Any, ...] = tuple(source.shape[1:])
     if not shape:
@@ -305,12 +318,15 @@ def from_onnx(file: "OnnxFile", given: Given) -> Policy:
     else:
         raise SokobanError(f"{path} takes {list(shape)}. Only planes may leave their size open.")
 
+    run = partial(_run_onnx, file, shape)
     draws = any(one.startswith(("Random", "Multinomial", "Bernoulli")) for one in file.operators)
     adapter = Adapter(
-        scores=partial(_run_onnx, file, shape) if gives_scores else None,
-        chooser=partial(_onnx_chooser, file, shape, gives_scores, draws),
-        sampled=draws,
-        why_no_greedy="it draws for itself",
+        scores=run if gives_scores else None,
+        chooser=partial(_onnx_chooser, file, run, gives_scores)
+        if draws or not gives_scores
+        else None,
+        sampled=draws or (gives_scores and given.sample),
+        why_no_greedy="it draws for itself" if draws else "",
         why_no_mask="" if gives_scores else "it gives actions, not scores",
         why_no_export="it is not in the form that ML-Agents runs",
     )
@@ -318,18 +334,14 @@ def from_onnx(file: "OnnxFile", given: Given) -> Policy:
 
 
 def _onnx_chooser(
-    file: "OnnxFile",
-    shape: tuple[int, ...],
-    gives_scores: bool,
-    draws: bool,
-    rng: np.random.Generator,
-    _best: bool,
+    file: "OnnxFile", run: Function, gives_scores: bool, rng: np.random.Generator, best: bool
 ) -> Choose:
-    if draws:
+    """For a file that chooses or draws for itself."""
+    if not best:
         file.draw_from(rng)
 
     def choose(observations: Bytes, masks: Bools, _started: Bools) -> Any:
-        answer = _run_onnx(file, shape, observations)
+        answer = run(observations)
         if not gives_scores:
             return answer
         check_scores(answer, masks)

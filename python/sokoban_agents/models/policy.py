@@ -77,14 +77,6 @@ def drawn_actions(logits: Floats, masks: Bools, rng: np.random.Generator) -> Int
     return best_actions(logits + rng.gumbel(size=logits.shape), masks)
 
 
-def check_scores(scores: Floats, masks: Bools) -> None:
-    """For scores from other people's code, which may be anything."""
-    if scores.shape != masks.shape:
-        raise ValueError(f"its scores are shaped {scores.shape}, where {masks.shape} is needed")
-    if np.isnan(scores).any():
-        raise ValueError("a score is NaN")
-
-
 class Policy(ABC):
     """Plays from observations alone. A subclass gives `scores`, or else its own `chooser`."""
 
@@ -182,8 +174,6 @@ class Policy(ABC):
 
         def choose(observations: Bytes, masks: Bools, _started: Bools) -> Ints:
             scores = self.scores(observations)
-            if self.is_outside:
-                check_scores(scores, masks)
             if self.varies(greedy):
                 return drawn_actions(scores, masks, rng)
             return best_actions(scores, masks)

@@ -1,17 +1,20 @@
 """Running and exporting other people's PyTorch modules."""
 
+import copy
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.distributions import Categorical
 
 from sokoban_agents.arrays import Bytes, Floats
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.imports import UsersCodeError, in_brief
+from sokoban_agents.models.forms import LEAST_PROBABILITY, are_probabilities, check_scores
 from sokoban_agents.models.network_policy import NetworkPolicy
-from sokoban_agents.models.policy import Metadata, Policy, check_scores
+from sokoban_agents.models.policy import Metadata, Policy
 
 _TRIAL_BOARDS = 16
 
@@ -27,7 +30,8 @@ class Scorer(nn.Module):
         values: Any = observations.flatten(1) if self.is_flat else observations
         for step in self.steps:
             values = step(values)
-        scores: Tensor = values[0] if isinstance(values, tuple | list) else values
+        first = values[0] if isinstance(values, tuple | list) else values
+        scores: Tensor = first.logits if isinstance(first, Categorical) else first
         return scores
 
     def scores(self, observations: Bytes) -> Floats:
@@ -71,6 +75,11 @@ class Normalize(nn.Module):
         return ((observations - self.mean) / self.deviation).clamp(-self.limit, self.limit)
 
 
+class _Logits(nn.Module):
+    def forward(self, probabilities: Tensor) -> Tensor:
+        return probabilities.clamp(min=LEAST_PROBABILITY).log()
+
+
 def trial_boards(metadata: Metadata) -> Bytes:
     bits = np.random.default_rng(0).random((_TRIAL_BOARDS, *metadata.view.shape)) < 0.2
     return bits.astype(np.uint8)
@@ -81,17 +90,19 @@ def exportable(scorer: Scorer, metadata: Metadata) -> Policy:
     from sokoban_agents.models.export import exported
     from sokoban_agents.models.onnx_policy import OnnxFile, OnnxPolicy
 
-    name, boards = metadata.agent, trial_boards(metadata)
+    name, actions, boards = metadata.agent, metadata.view.actions, trial_boards(metadata)
     try:
-        network = NetworkPolicy(metadata, scorer)
-        copied = cast(Scorer, network.network)
-        scores, again = copied.scores(boards), copied.scores(boards)
-        check_scores(scores, np.ones((len(boards), metadata.view.actions), bool))
+        scorer = copy.deepcopy(scorer).cpu().float()  # as it is exported
+        check_scores(scores := scorer.scores(boards), np.ones((len(boards), actions), bool))
+        if metadata.sampled and are_probabilities(scores):
+            scorer = Scorer([scorer, _Logits()], is_flat=False)
+        scores, again = scorer.scores(boards), scorer.scores(boards)
     except Exception as error:
         raise UsersCodeError(
             f"{name} cannot score a {metadata.view}: {in_brief(error)}."
         ) from error
-    traced = OnnxPolicy(metadata, OnnxFile(Path(f"{name}.onnx"), exported(network)))
+    content = exported(NetworkPolicy(metadata, scorer))
+    traced = OnnxPolicy(metadata, OnnxFile(Path(f"{name}.onnx"), content))
     draws = not np.array_equal(scores, again)
     tolerance = 1e-3 * max(1.0, float(np.abs(scores[np.isfinite(scores)]).max(initial=0)))
     if not draws and not np.allclose(traced.scores(boards), scores, atol=tolerance):
