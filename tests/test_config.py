@@ -118,3 +118,23 @@ def test_every_bundled_config_is_valid(path):
         assert list(read_yaml(path)["behaviors"]) == ["Sokoban"]
     else:
         assert make_trainer(path).agent
+
+
+def test_aliases_and_merges_are_written_out(tmp_path):
+    (tmp_path / "any.yaml").write_text("a: &a {x: {y: 1}, z: 1}\nb: *a\nc: {<<: *a, z: 2}\n")
+    values = read_yaml(tmp_path / "any.yaml")
+    values["a"]["x"]["y"] = 5
+    assert (values["b"], values["c"]) == ({"x": {"y": 1}, "z": 1}, {"x": {"y": 1}, "z": 2})
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "a: &a [*a]",
+        "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)),
+    ],
+)
+def test_aliases_that_stand_for_too_much_are_refused(tmp_path, content):
+    (tmp_path / "any.yaml").write_text(content)
+    with pytest.raises(SokobanError, match="too many values"):
+        read_yaml(tmp_path / "any.yaml")

@@ -3,7 +3,7 @@
 import copy
 import difflib
 import re
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, cast, get_args
 
@@ -61,23 +61,29 @@ def _is_a_number(annotation: Any) -> bool:
 
 
 class _Loader(yaml.SafeLoader):
-    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
-        # A few lines of nested aliases can stand for billions of values.
-        if self.check_event(yaml.AliasEvent):
-            problem = "aliases (*name) are not allowed; write the value out"
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.get_mark())
-        return super().compose_node(parent, index)
+    """YAML with each alias (*name) written out, and no key given twice."""
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                problem = f"'{key.value}' is given twice; keep one"
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-            seen.add(str(key.value))
-            if key.tag in _NOT_NAMES:  # a setting may be called `on`, or 0.10
-                key.tag = f"{_TAG}str"
-        return super().construct_mapping(node, deep)
+    def __init__(self, text: str | bytes) -> None:
+        super().__init__(text)
+        self._size = 0
+        self._size_of: dict[yaml.Node | None, int] = {}
+
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> Any:
+        size_before, event = self._size, self.peek_event()
+        node = super().compose_node(parent, index)
+        if not isinstance(event, yaml.AliasEvent):
+            self._size += 1 + len(getattr(event, "value", ""))
+            self._size_of[node] = self._size - size_before
+            if isinstance(node, yaml.MappingNode):
+                _read_keys(node)
+            return node
+        # A few lines of nested aliases can stand for billions of values, and one that is inside
+        # its own anchor for endless ones.
+        self._size += self._size_of.get(node, MAX_CONFIG_BYTES)
+        if self._size > MAX_CONFIG_BYTES:
+            problem = "its aliases (*name) stand for too many values"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+        return _copy_of(node)  # so that changing one value leaves its twins alone
 
     def construct_as_typed(self, node: yaml.ScalarNode) -> int | float | str:
         text = self.construct_scalar(node)
@@ -87,6 +93,26 @@ class _Loader(yaml.SafeLoader):
             return text
         number: float = yaml.SafeLoader.yaml_constructors[node.tag](self, node)
         return number
+
+
+def _read_keys(mapping: yaml.MappingNode) -> None:
+    seen = set()
+    for key, _ in mapping.value:
+        if str(key.value) in seen and key.value != "<<":
+            problem = f"'{key.value}' is given twice; keep one"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+        seen.add(str(key.value))
+        if key.tag in _NOT_NAMES:  # a setting may be called `on`, or 0.10
+            key.tag = f"{_TAG}str"
+
+
+def _copy_of(node: Any) -> Any:
+    twin = copy.copy(node)
+    if isinstance(node, yaml.MappingNode):
+        twin.value = [(key, _copy_of(value)) for key, value in node.value]
+    elif isinstance(node, yaml.SequenceNode):
+        twin.value = [_copy_of(item) for item in node.value]
+    return twin
 
 
 # PyYAML follows YAML 1.1, where 010 is 8, 1:30 is 90, 2026-01-31 is not text and 1e-3 is.
