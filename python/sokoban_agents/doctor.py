@@ -21,8 +21,9 @@ from sokoban_agents.files import CHECKOUT, given_path
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.levels import Level
 from sokoban_agents.unity import inference_copy
+from sokoban_agents.unity.building import built_host, is_from_present_core
 from sokoban_agents.unity.editor import PROTOBUF_CLASH, find_editor, pinned_version, unity_project
-from sokoban_agents.unity.players import find_executable
+from sokoban_agents.unity.players import find_executable, has_custom_rules, rules_fingerprint
 
 MLAGENTS = "1.1.0"
 PACKAGE = "com.unity.ml-agents"
@@ -69,6 +70,7 @@ def run_checks(player: Path | None, model: Path | None) -> Iterator[tuple[str, F
         "Player libraries": (lambda: check_libraries(program()), no_player),
         "Player answer": (lambda: check_answer(program()), no_mlagents or no_player),
         "Display": (lambda: check_display(program()), no_player),
+        "Game": (check_game, no_project),
         "Ports": (check_ports, False),
         "Proxy": (check_proxy, False),
         "Editor": (check_editor, no_project),
@@ -250,6 +252,20 @@ def _is_free(port: int) -> bool:
 
 
 # The Unity project, its editor and its models.
+
+
+def check_game() -> Finding:
+    """Which rules the checkout has, and whether commands can play them."""
+    is_custom = has_custom_rules()
+    rules = f"custom rules ({rules_fingerprint()})" if is_custom else "the classic rules"
+    if built_host() is None and is_custom:
+        return problem(f"Core has {rules}, and no player is built", "Run `sokoban build`.")
+    if built_host() is None or is_from_present_core():
+        return ok(f"Core has {rules}")
+    detail = f"Core has {rules}, and has changed since the player was built"
+    if built_host() == "dotnet":
+        return note(detail, "The next command rebuilds it.")
+    return problem(detail, "Run `sokoban build`.")
 
 
 def check_editor() -> Finding:

@@ -23,13 +23,16 @@ def verify(
     """Check that a player plays exactly as the Python mirror does."""
     from sokoban_agents.cli.console import note, out
     from sokoban_agents.envs import verify as compare
-    from sokoban_agents.envs.game import MIRROR, choose_env, describe_env
+    from sokoban_agents.envs.game import MIRROR, open_game
     from sokoban_agents.game.episodes import DEADLOCKED, OUT_OF_STEPS, SOLVED
     from sokoban_agents.levels import read_levels
     from sokoban_agents.progress import bar
 
-    env = choose_env(env)
-    if env == MIRROR:
+    if encoding and not maps:
+        raise SokobanError("--encoding is that of the level files. Add --maps, or leave it out.")
+    game = open_game(env)
+    game.require_classic("verify", "Try a custom game with `sokoban play` or `sokoban solve`.")
+    if game.env == MIRROR:
         raise SokobanError(
             "There is no player to compare with the mirror. "
             "Run `sokoban build`, or give --env a player's path."
@@ -43,16 +46,16 @@ def verify(
         show(compared / steps, "")
 
     with bar("Comparing.") as show:
-        verdict = compare.verify(env, steps, seed, levels, advance)
+        verdict = compare.verify(game.env, steps, seed, levels, advance)
 
     if verdict.difference:
         out.print(verdict.difference, soft_wrap=True)
-        note(f"The mirror and {describe_env(env)} differ, after {verdict.steps.total():,} steps.")
+        note(f"The mirror and {game} differ, after {verdict.steps.total():,} steps.")
         raise typer.Exit(1)
     link = "the direct link" if verdict.was_direct else "gRPC"
     played, endings = verdict.steps, verdict.endings
     out.print(
-        f"No difference between the mirror and {describe_env(env)}.\n"
+        f"No difference between the mirror and {game}.\n"
         f"{played.total():,} steps under {verdict.games} sets of rules: "
         f"{played['batch']:,} on the batch channel, by {link}, "
         f"and {played['stock']:,} on the stock one.\n"

@@ -149,10 +149,8 @@ class GeneratedLevels:
     `settings` are the generator's.
     """
 
-    def __init__(self, settings: Mapping[str, Any]) -> None:
-        from sokoban_agents.generator.generate import Endless  # it is slow to load
-
-        self._endless = Endless(settings)
+    def __init__(self, game: Game, settings: Mapping[str, Any]) -> None:
+        self._endless = game.endless(settings)
         self._endless.grid_from(0)  # so that a hopeless request is refused at once
         grid = np.full(self._endless.largest, WALL, np.uint8)
         grid[1, 1:4] = PLAYER, BOX, GOAL
@@ -167,6 +165,12 @@ class GeneratedLevels:
         for board, (grid, generator) in zip(boards.tolist(), drawn, strict=True):
             generators[board] = generator
             self._put(batch, board, grid, Level.from_grid(grid, "generated"))
+
+    def grid_for(self, seed: int) -> Bytes:
+        """The grid that one board gets after a reset with `seed`."""
+        dice = np.zeros(1, DICE)
+        seed_boards(dice, np.uint64(seed % 2**64))
+        return self._endless.grid_from(dice["generator"][0])[0]
 
     def can_hold(self, levels: Sequence[Any]) -> bool:
         rows, columns = self._endless.largest

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sokoban_agents.envs.checks import Maps, limit_given_to_make
+from sokoban_agents.envs.game import MIRROR
 from sokoban_agents.envs.single import SokobanEnv
 from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.errors import SokobanError
@@ -37,7 +38,12 @@ class BoxobanVectorEnv(SokobanVectorEnv):
 def _with_protocol(maps: Maps | None, given: dict[str, Any]) -> dict[str, Any]:
     if maps is None:
         raise SokobanError(f'{WHERE_TO_GET_THEM}, and give maps="boxoban-levels/unfiltered/train".')
-    settings: dict[str, Any] = {"maps": maps, "observation": "rgb", "reward": _REWARD}
+    settings: dict[str, Any] = {
+        "maps": maps,
+        "env": MIRROR,
+        "observation": "rgb",
+        "reward": _REWARD,
+    }
     if given.get("view") != "window":
         settings["size"] = 10
     if given.get("max_episode_steps") in (None, -1):

@@ -1,7 +1,11 @@
 """`Game`: the one object that answers questions about the rules, whichever they are."""
 
+import logging
+import math
 import os
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -11,21 +15,38 @@ import numpy as np
 from sokoban_agents.arrays import Bytes
 from sokoban_agents.envs.backend import Backend
 from sokoban_agents.envs.mirror import Mirror
+from sokoban_agents.envs.player import MAX_STATES, Description, connect, require_mlagents
+from sokoban_agents.envs.player_pool import PlayerPool
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.deadlocks import is_deadlocked, mark_dead_squares
-from sokoban_agents.game.settings import PLANES, GameSettings, View
-from sokoban_agents.game.traces import Episode, Moves, play_moves, replay, retraced
-from sokoban_agents.levels import BOX, GOAL, Level, pack
+from sokoban_agents.game.rules import PUSHED
+from sokoban_agents.game.settings import ACTION_LETTERS, PLANES, GameSettings, View
+from sokoban_agents.game.traces import Episode, Moves, actions_of, play_moves, replay, retraced
+from sokoban_agents.levels import BOX, GOAL, Level, Tile, pack
 from sokoban_agents.levels.grids import board_of
-from sokoban_agents.parallel import in_order
+from sokoban_agents.parallel import in_order, is_abandoned
 from sokoban_agents.progress import OnProgress, silence
-from sokoban_agents.unity.players import EDITOR, built_player
+from sokoban_agents.unity.building import built_host, require_present_core
+from sokoban_agents.unity.players import (
+    EDITOR,
+    built_player,
+    find_executable,
+    has_custom_rules,
+    rules_fingerprint,
+)
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # the solvers and the generator are slow to load
+    from sokoban_agents.generator.generate import Endless
     from sokoban_agents.solver.solve import Solution
 
 MIRROR = "python"
 CLASSIC = "classic"
+
+# Core's search takes its budget in states.
+_FIRST_STATES = 100_000  # enough for most small levels, and it shows how fast the player is
+_STATES_FOR_A_CANDIDATE = 1_000_000  # and not seconds, so that a seed always gives the same levels
+_BYTES_A_STATE = 40
+_REPLAYS_AT_ONCE = 256
 
 GameSource: TypeAlias = "str | Path | Game | None"
 """`python`, `editor`, a player's path, an open `Game`, or None for the default."""
@@ -46,7 +67,7 @@ class Game:
 
     name = CLASSIC
     """`classic`, or the fingerprint of a custom game's rules."""
-    tiles: tuple[Any, ...] = ()
+    tiles: tuple[Tile, ...] = ()
     """The tiles that the game has beyond the usual seven."""
     planes = PLANES
     is_classic = True
@@ -84,12 +105,17 @@ class Game:
         """Start the mirror or a player. A Gymnasium environment takes the game as its `env`."""
         if self.env == MIRROR:
             return Mirror(levels, settings, boards)
-        from sokoban_agents.envs.player import connect
-
-        return connect(self.env, levels, settings, boards, batch=batch, pace=pace)
+        backend = connect(self.env, levels, settings, boards, batch=batch, pace=pace)
+        if (name := _name_of(backend.description)) != self.name:
+            backend.close()
+            raise SokobanError(
+                f"The game was {self.name}, but {self} plays the game {name}. If its rules have "
+                "just changed, start again. Run an editor's commands from that editor's clone."
+            )
+        return backend
 
     def replays(self, levels: Sequence[Level], moves: Sequence[Moves]) -> list[Replay]:
-        """Each level with its moves played."""
+        """Each level with its moves played. A custom game plays none after the level is solved."""
         found = []
         for level, actions in zip(levels, moves, strict=True):
             trace, grids = "", [level.grid]
@@ -105,7 +131,7 @@ class Game:
 
     def text(self, grid: Bytes) -> str:
         """A grid of this game, as rows of letters."""
-        return board_of(grid)
+        return board_of(grid, self.tiles)
 
     def is_deadlocked(self, level: Level, after: Moves = "") -> bool:
         """Whether a quick check proves the position lost. False proves nothing."""
@@ -122,10 +148,9 @@ class Game:
         `optimal` is `moves`, `pushes` or `none`, and `limits` are `max_seconds`, `max_memory` in
         bytes and `max_expansions`. A status of `gave-up` leaves the position undecided.
         """
-        from sokoban_agents.solver.solve import solve  # the solvers are slow to load
+        from sokoban_agents.solver.solve import solve
 
-        if after:
-            level = Level.from_grid(replay(level, after)[-1], level.name)
+        level = _position(level, after)
         if optimal == "none":
             from sokoban_agents.solver.fess.portfolio import solve_any
 
@@ -134,10 +159,9 @@ class Game:
 
     def rescue(self, level: Level, after: Moves, seconds: float) -> "Solution":
         """Any solution, and a short one if it can be found in `seconds`."""
-        found = self.solve(level, after, "pushes", max_seconds=seconds)
-        if found.status == "gave-up":
-            return self.solve(level, after, "none", max_seconds=seconds)
-        return found
+        from sokoban_agents.solver.fess.portfolio import solve_or_any
+
+        return solve_or_any(_position(level, after), "pushes", seconds, seconds)
 
     def fewest_moves(
         self,
@@ -154,27 +178,217 @@ class Game:
         return found
 
     def _measure(self, level: Level, max_seconds: float) -> "Solution":
-        return self.solve(level, max_seconds=max_seconds)
+        from sokoban_agents.solver.solve import measure
+
+        return measure(level, max_seconds)
 
     def generate(self, count: int, **options: Any) -> list[Level]:
         """Levels that can be solved in this game. `options` are those of the generator."""
         from sokoban_agents.generator.generate import generate_levels
 
-        return generate_levels(count, **options)
+        return generate_levels(count, **options, **self._for_the_generator())
+
+    def endless(self, settings: Mapping[str, Any]) -> "Endless":
+        """A source of such levels, one at a time."""
+        from sokoban_agents.generator.generate import Endless
+
+        return Endless(settings, **self._for_the_generator())
+
+    def _for_the_generator(self) -> dict[str, Any]:
+        return {}
 
 
-def open_game(env: GameSource = None) -> Game:
-    """The game that an `--env` value plays. A classic player is not started for this.
+class CustomGame(Game):
+    """Any other game. Its player answers every question, so no rule is known here."""
 
-    The default is the built player if one can be driven, and else the mirror.
+    is_classic = is_symmetric = False
+
+    def __init__(self, players: PlayerPool) -> None:
+        super().__init__(players.env)
+        self.players = players
+        self.name = players.description.fingerprint
+        self.planes = len(players.description.tiles)
+        self.tiles = tuple(Tile(*tile) for tile in players.description.tiles[PLANES:])
+
+    def backend(
+        self,
+        levels: Sequence[Level],
+        settings: GameSettings,
+        boards: int,
+        *,
+        batch: bool = True,
+        pace: float = 0.0,
+    ) -> Backend:
+        if self.env == EDITOR and batch:  # it is playing already
+            with self.players.borrow() as editor:
+                return connect(editor, levels, settings, boards, pace=pace)
+        if self.env == EDITOR:
+            self.players.close()
+        return super().backend(levels, settings, boards, batch=batch, pace=pace)
+
+    def replays(self, levels: Sequence[Level], moves: Sequence[Moves]) -> list[Replay]:
+        actions = [actions_of(one) for one in moves]
+        with self.players.borrow() as player:
+            playbacks = player.replay([level.board for level in levels], actions)
+        found = []
+        for taken, playback in zip(actions, playbacks, strict=True):
+            trace = "".join(
+                ACTION_LETTERS[action].upper() if outcome == PUSHED else ACTION_LETTERS[action]
+                for action, outcome in zip(taken, playback.moves.tolist(), strict=False)
+            )
+            found.append(Replay(trace, list(playback.frames), playback.solved))
+        return found
+
+    def episodes(self, levels: Sequence[Level], actions: Sequence[bytes]) -> Iterator[Episode]:
+        for first in range(0, len(levels), _REPLAYS_AT_ONCE):
+            part = slice(first, first + _REPLAYS_AT_ONCE)
+            for trace, grids, _ in self.replays(levels[part], actions[part]):
+                came_back = len({grid.tobytes() for grid in grids}) < len(grids)
+                yield Episode(trace, None, came_back)
+
+    def is_deadlocked(self, level: Level, after: Moves = "") -> bool:
+        return self._search(level, after, _FIRST_STATES).status == "unsolvable"
+
+    def solve(
+        self, level: Level, after: Moves = "", optimal: str = "moves", **limits: Any
+    ) -> "Solution":
+        if optimal not in ("moves", "none"):
+            self.require_classic(
+                f"The search for the fewest {optimal}", "Ask for the fewest moves."
+            )
+        return self._search_within(level, actions_of(after), **limits)
+
+    def rescue(self, level: Level, after: Moves, seconds: float) -> "Solution":
+        return self.solve(level, after, max_seconds=seconds)
+
+    def _measure(self, level: Level, max_seconds: float) -> "Solution":
+        return self.solve(level, max_seconds=max_seconds)
+
+    def _for_the_generator(self) -> dict[str, Any]:
+        def solve(level: Level) -> "Solution":
+            return self._search(level, "", _STATES_FOR_A_CANDIDATE)
+
+        return {"solve": solve, "tiles": self.tiles}
+
+    def _search_within(
+        self,
+        level: Level,
+        after: Moves,
+        max_seconds: float = 10.0,
+        max_memory: int = MAX_STATES * _BYTES_A_STATE,
+        max_expansions: int | None = None,
+    ) -> "Solution":
+        """Core has no clock. So try a small budget, and then one that the time left can pay for."""
+        most = min(MAX_STATES, max_memory // _BYTES_A_STATE)
+        most = max(1, most if max_expansions is None else min(most, max_expansions))
+        states, seconds_left = min(most, _FIRST_STATES), max_seconds
+        while True:
+            found, seconds = self._timed_search(level, after, states)
+            seconds_left -= seconds
+            # Larger tables are slower, so the rate is trusted only for ten times as many states.
+            more = min(most, 10 * states, states * seconds_left / seconds)
+            if found.status != "gave-up" or more <= states or is_abandoned():
+                return found
+            states = math.ceil(more)
+
+    def _search(self, level: Level, after: Moves, states: int) -> "Solution":
+        return self._timed_search(level, after, states)[0]
+
+    def _timed_search(self, level: Level, after: Moves, states: int) -> tuple["Solution", float]:
+        from sokoban_agents.solver.solve import Solution
+
+        with self.players.borrow() as player:
+            start = time.perf_counter()
+            (found,) = player.search([level.board], [actions_of(after)], states)
+            seconds = time.perf_counter() - start
+        if (letters := found.solution) is None:
+            status: Any = "gave-up" if found.status == "undecided" else found.status
+            return Solution(status, None, None, None, found.states), seconds
+        pushes = sum(map(str.isupper, letters))
+        return Solution("solved", letters, len(letters), pushes, found.states, True), seconds
+
+
+_editor_game: CustomGame | None = None  # kept, since each new connection takes a press of Play
+
+
+def open_game(env: GameSource = None, *, prefer_mirror: bool = False) -> Game:
+    """The game that an `--env` value plays. The built player is not started if it is classic.
+
+    The default is the checkout's game: on the built player if one can be driven, and otherwise on
+    the mirror. With `prefer_mirror`, the player is the default only for a custom game.
     """
-    return env if isinstance(env, Game) else Game(choose_env(env))
+    if isinstance(env, Game):
+        return env
+    if not isinstance(env, str | os.PathLike | None):
+        raise SokobanError(f"env is python, editor or a player's path, not {env!r:.60}.")
+    env = str(env or _default_env(prefer_mirror))
+    if env == MIRROR:
+        _warn_once_if_the_checkout_is_custom()
+        return Game(MIRROR)
+    if env == EDITOR:
+        return _game_in_editor() if has_custom_rules() else Game(EDITOR)
+    if _is_the_built_player(env):
+        require_present_core()
+        if built_host() != "unknown" and not has_custom_rules():
+            return Game(env)
+    return _ask_player(env)
+
+
+def _default_env(prefer_mirror: bool) -> str | Path:
+    player = built_player() if find_spec("mlagents_envs") else None
+    if not has_custom_rules():
+        return MIRROR if prefer_mirror or not player else player
+    if not player:
+        require_mlagents("This checkout's custom game")
+        raise SokobanError(
+            "This checkout's rules are custom, and no player is built. Run `sokoban build`, or "
+            "choose --env python for the classic game."
+        )
+    return player
+
+
+@cache
+def _warn_once_if_the_checkout_is_custom() -> None:
+    if has_custom_rules():
+        message = "The Python mirror plays the classic game, and not this checkout's custom one."
+        logging.getLogger(__name__).warning(message)
+
+
+def _is_the_built_player(env: str) -> bool:
+    executable, built = find_executable(env), built_player()
+    return built is not None and executable.resolve().is_relative_to(built.parent.resolve())
+
+
+def _game_in_editor() -> Game:
+    global _editor_game
+    if _editor_game and _editor_game.name != rules_fingerprint():
+        _editor_game.players.close()
+        _editor_game = None
+    game = _editor_game or _ask_player(EDITOR)
+    _editor_game = game if isinstance(game, CustomGame) else None
+    return game
+
+
+def _ask_player(env: str) -> Game:
+    players = PlayerPool(env)
+    if not players.description.classic:
+        return CustomGame(players)
+    players.close()
+    return Game(env)
+
+
+def _name_of(description: Description) -> str:
+    return CLASSIC if description.classic else description.fingerprint
+
+
+def _position(level: Level, after: Moves) -> Level:
+    """In the classic game, the squares are the whole of a position."""
+    actions = actions_of(after)
+    return Level.from_grid(replay(level, actions)[-1], level.name) if actions else level
 
 
 def choose_env(env: str | Path | None) -> str:
-    if not isinstance(env, str | os.PathLike | None):
-        raise SokobanError(f"env is python, editor or a player's path, not {env!r:.60}.")
-    return str(env or (find_spec("mlagents_envs") and built_player()) or MIRROR)
+    return open_game(env).env
 
 
 def describe_env(env: str) -> str:

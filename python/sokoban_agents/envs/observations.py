@@ -14,13 +14,23 @@ from sokoban_agents.game.eight_squares import read_eight, write_eight
 from sokoban_agents.game.settings import PLANES, View
 from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL
-from sokoban_agents.render.boards import COLOURS, KINDS, USUAL, Symbols, read_symbols
+from sokoban_agents.levels.grids import Tiles
+from sokoban_agents.render.boards import (
+    USUAL,
+    Symbols,
+    colour_table,
+    picture,
+    read_symbols,
+    symbol_table,
+    text,
+)
 
 MAX_TILE = 64
+RENDER_MODES = ["ansi", "rgb_array"]
 
 
 class Planes:
-    """Walls, goals, boxes and the player, as 0 and 1."""
+    """Walls, goals, boxes, the player and any added tiles, as 0 and 1."""
 
     def __init__(self, view: View) -> None:
         self.space: Space[Any] = Box(0, 1, view.shape, np.uint8)
@@ -40,17 +50,19 @@ class Planes:
 class Pixels(Planes):
     """Each square as a block of one colour."""
 
-    def __init__(self, view: View, tile: int) -> None:
+    def __init__(self, view: View, tile: int, tiles: Tiles) -> None:
         self.space = Box(0, 255, (view.height * tile, view.width * tile, 3), np.uint8)
         self.size = 3 * view.height * view.width * tile**2
-        self._tile = tile
-        colours = np.zeros(16, np.uint64)
-        colours[list(KINDS)] = COLOURS @ np.array([1, 2**8, 2**16])
-        self._pairs = (colours[:, None] << np.uint64(24) | colours).ravel()
+        self._tile, self._colours = tile, colour_table(tiles)
+        packed = self._colours[: 2**PLANES] @ np.array([1, 2**8, 2**16], np.uint64)
+        self._pairs = (packed[:, None] << np.uint64(24) | packed).ravel()
 
     def __call__(self, planes: Bytes) -> Bytes:
-        pixels = np.empty((len(planes), *planes.shape[2:], 3), np.uint8)
-        _paint(planes.ravel(), len(planes), self._pairs, pixels.ravel())
+        if planes.shape[1] == PLANES:
+            pixels = np.empty((len(planes), *planes.shape[2:], 3), np.uint8)
+            _paint(planes.ravel(), len(planes), self._pairs, pixels.ravel())
+        else:
+            pixels = self._colours[grid_of(planes.swapaxes(0, 1))]
         return pixels if self._tile == 1 else pixels.repeat(self._tile, 2).repeat(self._tile, 1)
 
 
@@ -84,21 +96,23 @@ class _SharedTexts(Sequence[str]):
 class Letters(Planes):
     """Rows of symbols, joined by newlines. A batch is a tuple, as Gymnasium has it."""
 
-    _END_OF_ROW = 16
+    _END_OF_ROW = WALL | GOAL | BOX | PLAYER  # which no square is
 
-    def __init__(self, view: View, symbols: tuple[str, ...]) -> None:
+    def __init__(self, view: View, symbols: tuple[str, ...], tiles: Tiles) -> None:
+        self._symbols = symbol_table(symbols, tiles)
+        symbols = (*symbols, *self._symbols)
         squares, breaks = view.height * view.width, view.height - 1
         lengths = [len(symbol) * squares + breaks for symbol in symbols]
         characters = "".join(dict.fromkeys("".join(symbols) + "\n"))
         self.space = BoardText(max(lengths), min_length=min(lengths), charset=characters)
         self.size = max(lengths)
-        self._symbols = dict(zip(KINDS, symbols, strict=True)) | {self._END_OF_ROW: "\n"}
+        self._symbols[self._END_OF_ROW] = "\n"
 
     def __call__(self, planes: Bytes) -> tuple[str, ...]:
         boards, _, height, width = planes.shape
         flags = np.full((boards, height, width + 1), self._END_OF_ROW, np.uint8)
-        flags[..., :-1] = planes[:, 0] | planes[:, 1] << 1 | planes[:, 2] << 2 | planes[:, 3] << 3
-        return tuple(one.tobytes()[:-1].decode().translate(self._symbols) for one in flags)
+        flags[..., :-1] = grid_of(planes.swapaxes(0, 1))
+        return tuple(one.tobytes()[:-1].decode("latin-1").translate(self._symbols) for one in flags)
 
     def placed(self, planes: Bytes, rows: Ints, boards: int) -> Records:
         spread = np.full(boards, None, object)
@@ -106,8 +120,10 @@ class Letters(Planes):
         return spread
 
 
-def form_of(view: View, observation: str, tile: int, symbols: Symbols | None) -> Planes:
-    """The form that an environment's arguments ask for."""
+def form_of(
+    view: View, observation: str, tile: int, symbols: Symbols | None, tiles: Tiles = ()
+) -> Planes:
+    """The form that an environment's arguments ask for. `tiles` are those that its game adds."""
     if observation not in ("planes", "rgb", "text"):
         raise SokobanError(f"observation is planes, rgb or text, not {observation!r:.60}.")
     if not (isinstance(tile, Integral) and 1 <= tile <= MAX_TILE):
@@ -116,9 +132,11 @@ def form_of(view: View, observation: str, tile: int, symbols: Symbols | None) ->
         raise SokobanError('tile is for pictures. Add observation="rgb", or leave it out.')
     if symbols is not None and observation != "text":
         raise SokobanError('symbols is for text. Add observation="text", or leave it out.')
-    form = Pixels(view, int(tile)) if observation == "rgb" else Planes(view)
+    if observation != "planes" and view.planes != PLANES + len(tiles):
+        raise SokobanError(f"A {view} cannot be shown as {observation} without its game's tiles.")
+    form = Pixels(view, int(tile), tiles) if observation == "rgb" else Planes(view)
     if observation == "text":
-        form = Letters(view, read_symbols(USUAL if symbols is None else symbols))
+        form = Letters(view, read_symbols(USUAL if symbols is None else symbols), tiles)
     # Libraries save the space with a model, which can then say whether it saw a board or a window.
     vars(form.space)["view"] = view.kind
     return form
@@ -146,17 +164,15 @@ def _paint(planes: Bytes, boards: int, pairs: Records, pixels: Bytes) -> None:
             write_eight(pixels, at + 16, third >> np.uint64(32) | fourth << np.uint64(16))
 
 
-RENDER_MODES = ["ansi", "rgb_array"]
-
-
 def grid_of(planes: Bytes) -> Bytes:
-    """An observation as a grid of `levels` flags."""
-    grid: Bytes = np.tensordot([WALL, GOAL, BOX, PLAYER], planes, 1).astype(np.uint8)
+    """An observation as a grid of `levels` flags: plane p is bit p."""
+    grid: Bytes = planes[0].astype(np.uint8)
+    for bit in range(1, len(planes)):
+        grid |= planes[bit].astype(np.uint8, copy=False) << bit
     return grid
 
 
-def render_observation(planes: Bytes, mode: str) -> Any:
+def render_observation(planes: Bytes, mode: str, tiles: Tiles) -> Any:
     """Text for `ansi`, and a picture for `rgb_array`."""
-    from sokoban_agents.render.boards import picture, text
-
-    return text(grid_of(planes)) if mode == "ansi" else picture(grid_of(planes))
+    grid = grid_of(planes)
+    return text(grid, tiles) if mode == "ansi" else picture(grid, tiles=tiles)

@@ -1,6 +1,7 @@
 """One board as a Gymnasium `Env`."""
 
 import operator
+from collections.abc import Mapping
 from typing import Any, cast
 
 import numpy as np
@@ -9,16 +10,17 @@ from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Discrete, Space
 
 from sokoban_agents.arrays import Bools
-from sokoban_agents.envs.autoreset import State
+from sokoban_agents.envs.autoreset import GeneratedLevels, State
 from sokoban_agents.envs.backend import Step
 from sokoban_agents.envs.checks import Maps, checked_seeds, limit_given_to_make
-from sokoban_agents.envs.game import MIRROR, GameSource
+from sokoban_agents.envs.game import GameSource, open_game
 from sokoban_agents.envs.mirror import WAIT, Mirror, SingleBoard
 from sokoban_agents.envs.observations import RENDER_MODES, Planes, render_observation
-from sokoban_agents.envs.vector import SokobanVectorEnv
+from sokoban_agents.envs.vector import CHOOSE_BY_SEED, SokobanVectorEnv
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.episodes import OUT_OF_STEPS, RUNNING, SOLVED
 from sokoban_agents.game.settings import REWARD_TERMS
+from sokoban_agents.levels import Level
 
 
 class SokobanEnv(Env[Any, int]):
@@ -29,7 +31,7 @@ class SokobanEnv(Env[Any, int]):
     def __init__(
         self,
         maps: Maps = "5x5/train",
-        env: GameSource = MIRROR,
+        env: GameSource = None,
         *,
         render_mode: str | None = None,
         **settings: Any,
@@ -40,7 +42,13 @@ class SokobanEnv(Env[Any, int]):
                 "vector_kwargs if you choose a vectorization_mode."
             )
         settings.setdefault("max_episode_steps", limit_given_to_make(type(self)))
-        boards = SokobanVectorEnv(1, maps, env, render_mode=render_mode, **settings)
+        self.game = open_game(env, prefer_mirror=True)
+        self._generated = None
+        if isinstance(maps, Mapping) and not self.game.is_classic:
+            # A player cannot generate its next level, so each reset sends it one.
+            self._generated = GeneratedLevels(self.game, maps)
+            maps = self._generated.largest
+        boards = SokobanVectorEnv(1, maps, self.game, render_mode=render_mode, **settings)
         self._boards, self.levels, self.render_mode = boards, boards.levels, render_mode
         # Straight to the move: a batch's bookkeeping costs more than one board's move does.
         self._step = boards.autoreset.advance if boards.autoreset else boards.backend.step
@@ -64,10 +72,15 @@ class SokobanEnv(Env[Any, int]):
         checked, chosen = checked_seeds(seed, 1), self._boards.read_options(options)
         if options and "reset_mask" in options:
             raise SokobanError("reset_mask is for make_vec.")
+        if self._generated and options and (chosen.levels or options.get("level") is not None):
+            raise SokobanError(CHOOSE_BY_SEED)
         seed = checked[0] if isinstance(checked, list) else checked
         super().reset(seed=seed)
         if seed is None:
             seed = int(self.np_random.integers(2**63))
+        if self._generated:
+            level = Level.from_grid(self._generated.grid_for(seed), "generated", self.game.tiles)
+            chosen = chosen._replace(levels=[level])
         self._last = step = self._boards.begin(seed, chosen)
         self.levels, self._playing = self._boards.levels, True
         info = {"level": step.levels.item(), "action_mask": step.masks[0].view(np.int8)}
@@ -153,7 +166,7 @@ class SokobanEnv(Env[Any, int]):
         """The board, as `render_mode` asks."""
         if self.render_mode is None or self._last is None:
             return None
-        return render_observation(self._last.observations[0], self.render_mode)
+        return render_observation(self._last.observations[0], self.render_mode, self.game.tiles)
 
     def close(self) -> None:
         self._boards.close()

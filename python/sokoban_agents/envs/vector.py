@@ -38,6 +38,7 @@ from sokoban_agents.levels import read_levels
 from sokoban_agents.render.boards import Symbols
 
 MAX_OBSERVATION_BYTES = 2**30
+CHOOSE_BY_SEED = "These levels are generated, so choose one with reset's seed."
 
 # NumPy takes longer to convert a plain int than to compare a few boards with it.
 _SOLVED, _DEADLOCKED, _OUT_OF_STEPS = np.array([[SOLVED], [DEADLOCKED], [OUT_OF_STEPS]], np.uint8)
@@ -66,7 +67,8 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
 
     Args:
         maps: Anything that `read_levels` takes, or a dict of the generator's settings.
-        env: `python`, `editor` or a player's path.
+        env: `python`, `editor` or a player's path. The default is the mirror, or the built player
+            if the checkout's game is custom.
         observation: `planes`; `rgb`, with `tile` pixels a square; or `text`, in `symbols`.
         actions: `moves`, or `pushes`: `(row * width + column) * 4 + direction`.
         autoreset_mode: When a board that has ended begins again.
@@ -85,7 +87,7 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
         self,
         num_envs: int = 1,
         maps: Maps = "5x5/train",
-        env: GameSource = MIRROR,
+        env: GameSource = None,
         *,
         observation: str = "planes",
         tile: int = 1,
@@ -101,12 +103,17 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
             raise SokobanError(f"render_mode is one of {RENDER_MODES}, not {render_mode!r}.")
         given = validated(GameSettings, with_step_limit(settings), "Sokoban settings")
         mode, pushes = checked_mode(autoreset_mode), plays_pushes(actions, given)
-        self._generated = GeneratedLevels(maps) if isinstance(maps, Mapping) else None
-        self.levels = [self._generated.largest] if self._generated else read_levels(maps)
-        self.game = open_game(env or MIRROR)
+        self.game = game = open_game(env, prefer_mirror=True)
+        if pushes:
+            game.require_classic('actions="pushes"', "Use moves instead.")
+        if mode is not AutoresetMode.SAME_STEP or isinstance(maps, Mapping):
+            what = "Generating levels" if isinstance(maps, Mapping) else f"{mode.value} autoreset"
+            game.require_classic(f"{what} in a batch", 'Give make_vec vectorization_mode="sync".')
+        self._generated = GeneratedLevels(game, maps) if isinstance(maps, Mapping) else None
+        self.levels = [self._generated.largest] if self._generated else read_levels(maps, game=game)
         self.view = self.game.view_for(given, self.levels)
         self.settings = given.model_copy(update=self.view.as_settings())
-        self.form = form_of(self.view, observation, tile, symbols)
+        self.form = form_of(self.view, observation, tile, symbols, game.tiles)
         most = MAX_OBSERVATION_BYTES // max(self.form.size, self.view.inputs)
         if not (isinstance(num_envs, Integral) and 1 <= num_envs <= most):
             raise SokobanError(f"Use 1 to {most:,} boards at this size, not {num_envs!r}.")
@@ -194,9 +201,9 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
         boards = self._checked_mask(options) if "reset_mask" in options else None
         if self._generated:
             if "levels" in options or options.get("level") is not None:
-                raise SokobanError("These levels are generated, so choose one with reset's seed.")
+                raise SokobanError(CHOOSE_BY_SEED)
             return Options(None, None, boards)
-        levels = read_levels(options["levels"]) if "levels" in options else None
+        levels = read_levels(options["levels"], game=self.game) if "levels" in options else None
         if levels:
             self.settings.view_for(levels)
         if boards is not None and "level" not in options:
@@ -211,6 +218,7 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
         if "levels" in options:
             raise SokobanError("New levels need every board to be reset. Leave out reset_mask.")
         if not self.autoreset:
+            self.game.require_classic("reset_mask", 'Give make_vec vectorization_mode="sync".')
             raise SokobanError('On a player, reset_mask needs autoreset_mode="Disabled".')
         self._present()
         return boards
@@ -273,6 +281,7 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
     def saved_states(self) -> Autoreset:
         """What saves and restores the boards, if anything can."""
         if not (self._on_mirror and self.autoreset):
+            self.game.require_classic("Saving a state", "Reset, and play the same actions again.")
             raise SokobanError('Only the mirror saves and restores states. Use env="python".')
         return self.autoreset
 
@@ -290,7 +299,8 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
         """Each board, as `render_mode` asks."""
         if self.render_mode is None or self._last is None:
             return None
-        return tuple(render_observation(one, self.render_mode) for one in self._last.observations)
+        mode, tiles = self.render_mode, self.game.tiles
+        return tuple(render_observation(one, mode, tiles) for one in self._last.observations)
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "backend"):  # Gymnasium also closes an env whose arguments were refused
