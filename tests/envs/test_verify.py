@@ -1,17 +1,18 @@
-import shutil
+import re
 
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from custom_games import change_game, copy_sources
 from sokoban_agents.cli.main import app
 from sokoban_agents.envs.mirror import Mirror
 from sokoban_agents.envs.verify import describe_difference, verify
 from sokoban_agents.game.episodes import DEADLOCKED, OUT_OF_STEPS, SOLVED
 from sokoban_agents.game.settings import GameSettings
-from sokoban_agents.unity.building import SOURCES, build_with_dotnet
-from sokoban_agents.unity.players import CORE
-from support import ROOT, drawn
+from sokoban_agents.unity import players
+from sokoban_agents.unity.building import build_with_dotnet
+from support import drawn
 
 
 def test_the_player_and_the_mirror_agree(player):
@@ -23,23 +24,21 @@ def test_the_player_and_the_mirror_agree(player):
     assert min(verdict.endings[ending] for ending in (SOLVED, DEADLOCKED, OUT_OF_STEPS)) > 100
 
 
-def test_a_rule_changed_in_a_copy_of_the_csharp_is_caught(tmp_path):
+def test_a_changed_rule_is_caught_if_it_is_passed_off_as_classic(tmp_path, monkeypatch):
     root = tmp_path / "règles, modifiées"
-    for source in (path for pattern in SOURCES["dotnet"] for path in ROOT.glob(pattern)):
-        (root / source.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(source, root / source.relative_to(ROOT))
-    rules = root / CORE / "GridManager.cs"
-    rule = "Has(next + offset, Square.Wall | Square.Box)"
-    assert rules.read_text().count(rule) == 1
-    rules.write_text(rules.read_text().replace(rule, f"{rule} || Has(next, Square.Goal)"))
+    copy_sources(root)
+    change_game(root, "slide")
+    with monkeypatch.context() as patch:
+        patch.setattr(players, "CHECKOUT", root)
+        claim = f'Classic = "{players.rules_fingerprint()}"'
+    source = root / players.CORE / "Fingerprint.cs"
+    source.write_text(re.sub(r'Classic = "\w+"', claim, source.read_text()))
     build_with_dotnet(root, root / "player")
 
     result = CliRunner().invoke(app, ["verify", "--env", str(root / "player"), "--steps", "30000"])
 
     assert result.exit_code == 1
-    assert "in the mirror" in result.stdout
-    assert "*" in result.stdout  # the box that may no longer leave its goal
-    assert "built from other C#" in result.stderr
+    assert "differs after the action" in result.stdout
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Random levels and settings that reach every rule under random play."""
+"""Checking that a player and the mirror play alike, on random levels and under random settings."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -148,7 +148,7 @@ class Verdict:
     games: int = 0
     difference: str | None = None
     was_direct: bool = False
-    """Whether the batches went by the direct link, which a player of the first release lacks."""
+    """Whether the batches went by the direct link, and not by gRPC."""
 
 
 def verify(
@@ -168,17 +168,17 @@ def verify(
         for channel, share in (("batch", steps - on_stock), ("stock", on_stock)):
             played = list(levels or random_levels(rng))
             settings = random_settings(rng, number, played)
-            game = _Game(played, settings, channel, int(np.ceil(share / games)), verdict)
+            comparison = _Comparison(played, settings, channel, int(np.ceil(share / games)), verdict)
             batch = channel == "batch"
-            with closing(connect(env, played, settings, game.boards, batch=batch)) as player:
-                game.compare(player, rng, progress)
-                verdict.was_direct |= getattr(player, "_is_direct", False)
+            with closing(connect(env, played, settings, comparison.boards, batch=batch)) as player:
+                comparison.run(player, rng, progress)
+                verdict.was_direct |= player.link.is_direct
             if verdict.difference:
                 return verdict
     return verdict
 
 
-class _Game:
+class _Comparison:
     """One choice of levels, settings and channel."""
 
     def __init__(
@@ -195,7 +195,7 @@ class _Game:
         self.boards = min(most, max(1, steps // _STEPS_A_BOARD))
         self.rounds = -(-steps // self.boards)
 
-    def compare(
+    def run(
         self, player: Backend, rng: np.random.Generator, progress: Callable[[int], None]
     ) -> None:
         sides = (Mirror(self.levels, self.settings, self.boards), player)

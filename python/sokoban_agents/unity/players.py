@@ -116,12 +116,3 @@ def values_in(config: Mapping[str, Any]) -> dict[str, list[str]]:
 def words_in(config: Mapping[str, Any], without: str | None = None) -> list[str]:
     """The arguments as they are typed, less those of one name."""
     return [word for one in arguments_in(config) if one.name != without for word in one.words]
-
-
-def core_fingerprint() -> str | None:
-    """What a player built from this checkout reports (see Fingerprint.cs); None without one."""
-    if CHECKOUT is None:
-        return None
-    sources = sorted((CHECKOUT / CORE).glob("*.cs"), key=lambda source: source.name)
-    text = b"".join(source.read_bytes() for source in sources).replace(b"\r", b"")
-    return f"{zlib.crc32(text):08x}"
