@@ -40,15 +40,15 @@ _HOMES = {
     "Level": "levels",
     "compare": "evaluation.compare",
     "evaluate": "evaluation.evaluate",
-    "generate_levels": "generator.generate",
+    "generate_levels": "maps",
     "load_model": "models.loading",
     "make": "envs.make",
     "make_vec": "envs.make",
-    "read_levels": "levels",
+    "read_levels": "maps",
     "solve": "solving",
     "train": "training.train",
     "write_dataset": "datasets.writing",
-    "write_levels": "levels",
+    "write_levels": "maps",
 }
 
 if TYPE_CHECKING:
@@ -56,8 +56,8 @@ if TYPE_CHECKING:
     from sokoban_agents.envs.make import make, make_vec
     from sokoban_agents.evaluation.compare import compare
     from sokoban_agents.evaluation.evaluate import evaluate
-    from sokoban_agents.generator.generate import generate_levels
-    from sokoban_agents.levels import Level, read_levels, write_levels
+    from sokoban_agents.levels import Level
+    from sokoban_agents.maps import generate_levels, read_levels, write_levels
     from sokoban_agents.models.loading import load_model
     from sokoban_agents.solving import solve
     from sokoban_agents.training.agent import Agent

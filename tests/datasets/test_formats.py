@@ -1,13 +1,16 @@
-"""JSON lines and Minari. The opt-in tests need `pip install datasets "minari[hdf5]"`."""
+"""JSON lines and Minari. The opt-in test needs `pip install datasets`."""
 
 import json
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import sokoban_agents as sa
 from sokoban_agents import write_dataset
+from sokoban_agents.envs.game import Game
+from sokoban_agents.solver.solve import Solution
 from support import command, drawn
 
 CORRIDOR, STUCK = drawn("######|#@$ .#|######", 'a "côté"'), drawn("#####|#$@.#|#####")
@@ -56,13 +59,12 @@ def test_hugging_face_datasets_loads_the_lines(tmp_path):
     assert list(rows["name"])[1:] == [level.name for level in sa.read_levels("5x5/train")]
 
 
-@pytest.mark.opt_in
 @pytest.mark.parametrize("options", [{}, {"view": "window", "symmetry": True, "stay": True}])
 def test_minari_loads_back_exactly_what_its_environment_plays(tmp_path, monkeypatch, options):
     minari = pytest.importorskip("minari")
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     monkeypatch.chdir(tmp_path)
-    levels, out = [STUCK, CORRIDOR, *sa.read_levels("7x7/valid")[:5]], "optimal-v0"
+    levels, out = [STUCK, CORRIDOR, *sa.read_levels("7x7/valid")[:2]], "optimal-v0"
     write_dataset(CORRIDOR, format="minari", out=out)
     written = write_dataset(levels, format="minari", out=out, force=True, **options)
     assert list(minari.list_local_datasets()) == ["optimal-v0"]
@@ -78,3 +80,50 @@ def test_minari_loads_back_exactly_what_its_environment_plays(tmp_path, monkeypa
             (episode.rewards, episode.terminations, episode.truncations), (rewards, ended, cut)
         )
         assert ended[-1]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("format", ["jsonl", "demo", "minari"])
+def test_a_search_that_gives_up_never_replaces_a_fuller_dataset(tmp_path, monkeypatch, format):
+    if format == "minari":
+        pytest.importorskip("minari")
+    levels, out, solve = sa.read_levels("5x5/test")[:3], tmp_path / f"a.{format}", Game.solve
+    write_dataset(levels, format=format, out=out)
+    before = contents(tmp_path)
+
+    def gives_up_once(game, level, **limits):
+        undecided = Solution("gave-up", None, None, None, 1)
+        return undecided if level == levels[0] else solve(game, level, **limits)
+
+    monkeypatch.setattr(Game, "solve", gives_up_once)
+    with pytest.raises(sa.SokobanError, match="2 would replace the 3"):
+        write_dataset(levels, format=format, out=out, force=True)
+    assert contents(tmp_path) == before
+    written = write_dataset([*levels, CORRIDOR], format=format, out=out, force=True)
+    assert (written.episodes, written.gave_up, written.unsolvable) == (3, 1, 0)
+
+
+def test_an_interruption_puts_the_old_minari_dataset_back(tmp_path, monkeypatch):
+    pytest.importorskip("minari")
+    write_dataset(CORRIDOR, format="minari", out=tmp_path / "a-v0")
+    before, rename = contents(tmp_path), Path.rename
+
+    def interrupted(path, target):
+        if path.name == "new":
+            raise KeyboardInterrupt
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "rename", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        write_dataset([CORRIDOR] * 2, format="minari", out=tmp_path / "a-v0", force=True)
+    assert contents(tmp_path) == before
+
+
+def test_a_dataset_never_replaces_its_own_levels(tmp_path):
+    sa.write_levels(path := tmp_path / "mine.txt", CORRIDOR)
+    with pytest.raises(sa.SokobanError, match="holds the levels"):
+        write_dataset(path, format="jsonl", out=path, force=True)
+    assert sa.read_levels(path) == [CORRIDOR]

@@ -13,7 +13,6 @@ from sokoban_agents.envs.mirror import Mirror
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.game.traces import trace_of
 from sokoban_agents.solver.labels import Teacher
-from sokoban_agents.solver.playing import Play
 from sokoban_agents.solver.solve import run_search
 
 LEVELS = sa.read_levels("5x5/train")
@@ -131,7 +130,6 @@ def test_the_mirror_refuses_to_step_early_or_to_take_a_damaged_state():
         lambda: run_search(LEVELS[0].grid[1:], "moves", 1),
         lambda: Teacher(np.zeros((3, 3), np.uint8)),
         lambda: trace_of(LEVELS[0], [9]),
-        lambda: Play(LEVELS).move(-1),
     ],
 )
 def test_other_ways_into_compiled_code_are_checked(call):

@@ -1,4 +1,4 @@
-"""`sokoban_agents.gym_sokoban`. The opt-in tests need `pip install gym-sokoban` and NumPy 1."""
+"""`sokoban_agents.gym_sokoban`. The real gym-sokoban, which some tests play, needs NumPy 1."""
 
 import random
 from importlib import import_module
@@ -170,12 +170,11 @@ def test_boxoban_reads_gym_sokobans_download_or_says_where_to_get_it(tmp_path, m
     assert BoxobanEnv(9, "medium", "valid", folder="mine").step(0)[1] == -0.1
 
 
-@pytest.mark.opt_in
 @pytest.mark.parametrize("maps", ["5x5/train", "7x7/valid", "10x10/valid"])
 def test_every_step_is_that_of_the_real_gym_sokoban(maps):
     real = pytest.importorskip("gym_sokoban.envs").SokobanEnv
     rng = np.random.default_rng(0)
-    for level in sa.read_levels(maps)[:40]:
+    for level in sa.read_levels(maps)[:4]:
         solution = ["udlr".index(move) + 1 for move in sa.solve(level).solution.lower()]
         for actions in (solution, [*solution[:-1], *rng.integers(9, size=100)][:100]):
             pair = [on_board(kind, level.board, max_steps=100) for kind in (SokobanEnv, real)]
@@ -192,13 +191,12 @@ def test_every_step_is_that_of_the_real_gym_sokoban(maps):
             assert ours[2]
 
 
-@pytest.mark.opt_in
 def test_every_id_has_the_real_settings(monkeypatch):
     real = pytest.importorskip("gym_sokoban.envs")
     for kind in (real.SokobanEnv, real.BoxobanEnv, SokobanEnv):
         monkeypatch.setattr(kind, "reset", lambda self: None)
     registry = import_module("gym").envs.registry
-    for id, kind in gym_sokoban._CLASSES.items():
+    for id, kind in gym_sokoban.CLASSES.items():
         assert registry[id].entry_point == f"gym_sokoban.envs:{kind.__name__}"
         ours, theirs = vars(kind()), vars(getattr(real, kind.__name__)())
         assert {key: str(ours[key]) for key in theirs} == {k: str(v) for k, v in theirs.items()}

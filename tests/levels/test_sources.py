@@ -91,3 +91,36 @@ def test_a_size_is_given_as_on_the_command_line():
 def test_a_bad_request_for_levels_is_named(mistake):
     with pytest.raises(SokobanError, match=next(iter(mistake))):
         generate_levels(**mistake)
+
+
+def test_a_pair_is_refused_as_a_size_since_it_has_two_meanings():
+    with pytest.raises(SokobanError, match=r'"6x8".*"6-8"'):
+        generate_levels(size=(6, 8))
+
+
+def test_only_force_and_good_levels_replace_a_file(tmp_path):
+    (notes := tmp_path / "notes.md").write_text("precious")
+    with pytest.raises(SokobanError, match="already exists"):
+        write_levels(notes, A)
+    for levels, cause in [([], "empty"), (iter(()), "empty"), (Level("open", "#@$."), "played")]:
+        with pytest.raises(SokobanError, match=cause):
+            write_levels(notes, levels, force=True)
+    assert notes.read_text() == "precious"
+    write_levels(notes, A, force=True)
+    assert notes.read_text() == f"; 1\n{A}\n"
+
+
+def test_commands_see_the_file_behind_a_tilde(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    (tmp_path / "mine.txt").write_text("precious")
+    for arguments in (["convert", "5x5/test"], ["generate"]):
+        with pytest.raises(SokobanError, match="already exists"):
+            command("maps", *arguments, "--out=~/mine.txt")
+
+
+def test_the_good_levels_never_replace_their_whole_file(tmp_path):
+    (path := tmp_path / "mine.txt").write_text(text := f"{A}\n\n{B.replace('@', ' ')}")
+    with pytest.raises(SokobanError, match="delete the bad levels"):
+        command("maps", "convert", path, path, "--skip-bad", "--force")
+    assert path.read_text() == text

@@ -43,13 +43,27 @@ def test_bad_parts_are_refused(parts):
 
 
 def test_only_force_replaces_a_split_and_it_leaves_no_stale_part(tmp_path):
-    (tmp_path / "valid.txt").write_text("precious")
+    command("maps", "split", "5x5/train", "--out", tmp_path)
+    before = {path: path.read_text() for path in tmp_path.iterdir()}
     arguments = ["maps", "split", "5x5/train", "--parts", "90,0,10", "--out", tmp_path]
     with pytest.raises(SokobanError, match="add --force"):
         command(*arguments)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
+    with pytest.raises(SokobanError, match="would replace it"):
+        command("maps", "split", tmp_path / "train.txt", "--out", tmp_path, "--force")
+    assert {path: path.read_text() for path in tmp_path.iterdir()} == before
     command(*arguments, "--force")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["test.txt", "train.txt"]
+
+
+def test_an_empty_part_never_deletes_other_levels(tmp_path):
+    arguments = ["maps", "split", "5x5/train", "--parts", "90,0,10", "--out", tmp_path, "--force"]
+    own = read_levels("7x7/valid")[:2]
+    write_levels(tmp_path / "valid.txt", [*own, LEVELS[0]])
+    with pytest.raises(SokobanError, match="would share rooms"):
+        command(*arguments)
+    write_levels(tmp_path / "valid.txt", own, force=True)
+    command(*arguments)
+    assert read_levels(tmp_path / "valid.txt") == own
 
 
 def test_overlap_counts_the_second_sets_levels(tmp_path):

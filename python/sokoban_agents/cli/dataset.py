@@ -5,7 +5,13 @@ from typing import Annotated
 
 import typer
 
-from sokoban_agents.cli.options import EncodingOption, ForceOption, JobsOption, MapsArgument
+from sokoban_agents.cli.options import (
+    EncodingOption,
+    EnvOption,
+    ForceOption,
+    JobsOption,
+    MapsArgument,
+)
 
 
 def dataset(
@@ -33,6 +39,7 @@ def dataset(
         str, typer.Option(help="The fewest moves or pushes; or none, to fall back on any solution.")
     ] = "moves",
     max_seconds: Annotated[float, typer.Option(help="For solving each level.")] = 10.0,
+    env: EnvOption = None,
     jobs: JobsOption = 1,
     force: ForceOption = False,
     encoding: EncodingOption = None,
@@ -53,6 +60,7 @@ def dataset(
         symmetry=symmetry,
         optimal=optimal,
         max_seconds=max_seconds,
+        env=env,
         jobs=jobs,
         force=force,
         encoding=encoding,

@@ -11,6 +11,7 @@ import typer
 from sokoban_agents.cli.options import (
     MAPS_HELP,
     EncodingOption,
+    EnvOption,
     ForceOption,
     JsonOption,
     MapsArgument,
@@ -22,6 +23,7 @@ from sokoban_agents.text import counted
 
 if TYPE_CHECKING:
     from sokoban_agents.levels import Level
+    from sokoban_agents.levels.reading import Collection
 
 app = typer.Typer(
     help="Check, generate, convert, split and compare level files.",
@@ -40,12 +42,12 @@ def check(
     maps: MapsArgument,
     as_json: JsonOption = False,
     encoding: EncodingOption = None,
+    env: EnvOption = None,
 ) -> None:
     """List every level that is not well formed. `sokoban solve` says which can be solved."""
     from sokoban_agents.cli.console import out
-    from sokoban_agents.levels.reading import read_collection
 
-    found = read_collection(maps, encoding=encoding)
+    found = _read(maps, encoding, env)
     if as_json:
         levels = [
             {"name": level.name, "board": level.board, "solutions": level.solutions}
@@ -70,21 +72,22 @@ def convert(
     skip_bad: Annotated[bool, typer.Option("--skip-bad", help="Leave out bad levels.")] = False,
     force: ForceOption = False,
     encoding: EncodingOption = None,
+    env: EnvOption = None,
 ) -> None:
     """Write levels in the plain form that the players read, with their names and credits."""
-    from sokoban_agents.levels.reading import read_collection
+    from sokoban_agents.levels.sources import is_file_among
 
     if out and target and out != target:
         raise SokobanError(f"Two files to write were given, {target} and {out}. Keep one.")
-    out = out or target
-    if out:
-        check_free(out, force)
-    found = read_collection(maps, encoding=encoding)
+    out = _free(out or target, force)
+    found = _read(maps, encoding, env)
     if not (skip_bad and found.levels):
         found.without_problems()
+    if found.problems and out and is_file_among(out, [maps]):
+        raise SokobanError(f"That would delete the bad levels from {out}. Write to another file.")
     for problem in found.problems:
         typer.echo(f"Left out: {problem}", err=True)
-    _deliver(found.levels, "\n".join(found.notes), out)
+    _deliver(found.levels, "\n".join(found.notes), out, force)
 
 
 @app.command()
@@ -98,6 +101,13 @@ def generate(
     max_moves: Annotated[
         int | None, typer.Option(min=1, help="The best solution is no longer.")
     ] = None,
+    tile: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="LETTER=SHARE",
+            help='An added tile and its share of the free floor, as in "~=0.2". May be repeated.',
+        ),
+    ] = None,
     seed: SeedOption = 0,
     exclude: Annotated[
         list[str] | None,
@@ -106,12 +116,12 @@ def generate(
     out: OutOption = None,
     force: ForceOption = False,
     encoding: EncodingOption = None,
+    env: EnvOption = None,
 ) -> None:
     """Make solvable levels, no two alike. The same options give the same levels."""
-    from sokoban_agents import generate_levels, read_levels
+    from sokoban_agents.maps import generate_levels, read_levels
 
-    if out:
-        check_free(out, force)
+    out = _free(out, force)
     levels = generate_levels(
         count,
         size=size,
@@ -119,16 +129,19 @@ def generate(
         min_moves=min_moves,
         max_moves=max_moves,
         seed=seed,
-        exclude=read_levels(exclude, encoding=encoding) if exclude else (),
+        exclude=read_levels(exclude, encoding=encoding, env=env) if exclude else (),
+        tile=tile,
+        env=env,
     )
     options = [f"--count {count} --size {size} --boxes {boxes} --min-moves {min_moves}"]
     options += [f"--max-moves {max_moves}"] if max_moves else []
+    options += [f'--tile "{share}"' for share in tile or []]
     options += [f"--seed {seed}", *(f"--exclude {source}" for source in exclude or [])]
-    _deliver(levels, f"Made by: sokoban maps generate {' '.join(options)}", out)
+    _deliver(levels, f"Made by: sokoban maps generate {' '.join(options)}", out, force)
 
 
-@app.command("split")
-def _split(
+@app.command()
+def split(
     maps: MapsArgument,
     out: Annotated[
         Path,
@@ -138,17 +151,22 @@ def _split(
     seed: SeedOption = 0,
     force: ForceOption = False,
     encoding: EncodingOption = None,
+    env: EnvOption = None,
 ) -> None:
     """Deal levels into train, valid and test sets that share no room."""
-    from sokoban_agents.levels.reading import read_collection
+    from sokoban_agents.levels.sources import is_file_among
     from sokoban_agents.levels.splitting import Split, split_levels
     from sokoban_agents.levels.writing import plain_text
 
     paths = [given_path(out) / f"{name}.txt" for name in Split._fields]
     for path in paths:
         check_free(path, force)
-    found = read_collection(maps, encoding=encoding).without_problems()
+        if is_file_among(path, [maps]):
+            raise SokobanError(f"A part of {path} would replace it. Choose another folder.")
+    found = _read(maps, encoding, env).without_problems()
     sets = dict(zip(paths, split_levels(found.levels, parts, seed), strict=True))
+    unused = [path for path, levels in sets.items() if not levels and path.exists()]
+    stale = [path for path in unused if _is_stale(path, found.levels, env)]
     with ExitStack() as unfinished:  # no file is replaced until all are whole
         for path, levels in sets.items():
             if levels:
@@ -157,22 +175,39 @@ def _split(
     for path, levels in sets.items():
         if levels:
             typer.echo(f"Wrote {path}: {_summary(levels)}.", err=True)
-        else:
-            path.unlink(missing_ok=True)  # one from an earlier split would share rooms with these
+    for path in stale:
+        path.unlink()
+        typer.echo(f"Removed {path}, whose levels are all in the new parts.", err=True)
 
 
-@app.command("overlap")
-def _overlap(
+def _is_stale(path: Path, levels: list["Level"], env: str | None) -> bool:
+    """Whether the file of an empty part holds only levels that the other parts are to have."""
+    from sokoban_agents.levels.splitting import count_overlap
+
+    there = _read(str(path), None, env)
+    if not there.levels or not count_overlap(levels, there.levels).rooms:
+        return False
+    if there.problems or not {one.board for one in there.levels} <= {one.board for one in levels}:
+        raise SokobanError(
+            f"{path} would share rooms with the new parts, but has other levels too. "
+            "Move it, or choose another folder."
+        )
+    return True
+
+
+@app.command()
+def overlap(
     first: Annotated[str, typer.Argument(metavar="A", help=f"Trained on. {MAPS_HELP}")],
     second: Annotated[str, typer.Argument(metavar="B", help="Held out.")],
     as_json: JsonOption = False,
     encoding: EncodingOption = None,
+    env: EnvOption = None,
 ) -> None:
     """Count the levels of B that A has too, and those whose room it has, however turned."""
-    from sokoban_agents.levels import read_levels
     from sokoban_agents.levels.splitting import count_overlap
+    from sokoban_agents.maps import read_levels
 
-    known, asked = (read_levels(one, encoding=encoding) for one in (first, second))
+    known, asked = (read_levels(one, encoding=encoding, env=env) for one in (first, second))
     shared = count_overlap(known, asked)
     typer.echo(
         json.dumps(shared._asdict())
@@ -182,13 +217,27 @@ def _overlap(
     )
 
 
-def _deliver(levels: Sequence["Level"], header: str, out: Path | None) -> None:
+def _read(maps: str, encoding: str | None, env: str | None) -> "Collection":
+    from sokoban_agents.envs.game import open_game
+    from sokoban_agents.levels.reading import read_collection
+
+    return read_collection(maps, encoding=encoding, game=open_game(env))
+
+
+def _free(out: Path | None, force: bool) -> Path | None:
+    """Refuse a file that may not be written, before any work is done for it."""
+    if out:
+        check_free(out := given_path(out), force)
+    return out
+
+
+def _deliver(levels: Sequence["Level"], header: str, out: Path | None, force: bool) -> None:
     from sokoban_agents.levels.writing import plain_text, write_levels
 
     if out is None:
         typer.echo(plain_text(levels, header).encode(), nl=False)
     else:
-        write_levels(out, levels, header, force=True)
+        write_levels(out, levels, header, force=force)
         typer.echo(f"Wrote {out}: {_summary(levels)}.", err=True)
 
 

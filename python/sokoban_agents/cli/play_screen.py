@@ -1,10 +1,11 @@
-"""The keys and the screen of `sokoban play`."""
+"""The keys and the screen of `sokoban play`. The game itself says what each move does."""
 
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 
 import numpy as np
 import typer
@@ -14,9 +15,10 @@ from rich.text import Text
 
 from sokoban_agents.arrays import Bytes
 from sokoban_agents.cli.console import out
-from sokoban_agents.levels import PLAYER
+from sokoban_agents.envs.game import Game
+from sokoban_agents.levels import PLAYER, Level
 from sokoban_agents.render.boards import coloured
-from sokoban_agents.solver.playing import Play
+from sokoban_agents.solver.solve import Solution
 
 HELP = "arrows/wasd move  u undo  r restart  h hint  n/p next/previous  q quit"
 
@@ -34,6 +36,52 @@ _MOVE_KEYS = {
 }
 _KEY = re.compile(r"\x1b\[[0-9;]*.|\x1bO.|[\xe0\x00].|.", re.DOTALL)
 _LINES_OF_TEXT = 5
+_SECONDS_FOR_FEWEST_MOVES, _SECONDS_FOR_ANY_HINT = 1.0, 3.0
+
+
+class Play:
+    """A person's place in some levels: which is open, and the moves made in it."""
+
+    def __init__(self, game: Game, levels: Sequence[Level], index: int = 0) -> None:
+        self.game, self.levels = game, levels
+        self.open(index)
+
+    def open(self, index: int) -> None:
+        """Start a level afresh. The list wraps round."""
+        self.index = index % len(self.levels)
+        self.level = self.levels[self.index]
+        self._plan = ""
+        self._go_to("")
+
+    def move(self, action: int) -> None:
+        if not self.is_solved:
+            letter = "udlr"[action]
+            self._plan = self._plan[1:] if self._plan[:1].lower() == letter else ""
+            self._go_to(self._trace + letter)
+
+    def undo(self) -> None:
+        if self._changes:
+            self._plan = ""
+            self._go_to(self._trace[: self._changes[-1]])
+
+    def hint(self) -> Solution:
+        """A solution from here. It stays the same while it is followed, so hints never circle."""
+        if self._plan:
+            return Solution("solved", self._plan, len(self._plan), None, 0)
+        found = self.game.solve(self.level, self._trace, max_seconds=_SECONDS_FOR_FEWEST_MOVES)
+        if found.status == "gave-up":
+            found = self.game.rescue(self.level, self._trace, _SECONDS_FOR_ANY_HINT)
+        self._plan = found.solution or ""
+        return found
+
+    def _go_to(self, moves: str) -> None:
+        """Replay from the start, since a custom rule may keep state that no square shows."""
+        [replay] = self.game.replays([self.level], [moves])
+        self._trace, self.grid, self.is_solved = replay.trace, replay.grids[-1], replay.solved
+        pairs = enumerate(pairwise(replay.grids))
+        self._changes = [move for move, (before, after) in pairs if (before != after).any()]
+        self.moves, self.pushes = len(self._changes), sum(map(str.isupper, replay.trace))
+        self.is_deadlocked = not replay.solved and self.game.is_deadlocked(self.level, moves)
 
 
 def run(play: Play) -> None:
@@ -90,7 +138,7 @@ def _screen(play: Play, message: str) -> Group:
         status = Text("Deadlock: a box can never reach a goal. Undo or restart.", "bold red")
     return Group(
         Text(title, "bold", no_wrap=True),
-        coloured(_part_that_fits(play.grid)),
+        coloured(_part_that_fits(play.grid), tiles=play.game.tiles),
         Text(f"Moves {play.moves}  Pushes {play.pushes}"),
         status,
         Text(HELP, "dim"),
@@ -100,7 +148,7 @@ def _screen(play: Play, message: str) -> Group:
 def _part_that_fits(grid: Bytes) -> Bytes:
     """A board larger than the terminal scrolls with the player."""
     space = np.maximum([out.height - _LINES_OF_TEXT, out.width // 2], 3)
-    player = np.argwhere(grid & PLAYER)[0]
+    player = np.array(divmod(int(np.argmax(grid & PLAYER)), grid.shape[1]))
     top, left = np.maximum(np.minimum(player - space // 2, grid.shape - space), 0)
     return grid[top : top + space[0], left : left + space[1]]
 

@@ -1,13 +1,14 @@
 """`sokoban rewards`: find flaws in a reward before training on it."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sokoban_agents.cli.options import EncodingOption, JsonOption, MapsOption
+from sokoban_agents.cli.options import EncodingOption, EnvOption, JsonOption, MapsOption
 from sokoban_agents.errors import SokobanError
 
 if TYPE_CHECKING:
@@ -40,19 +41,27 @@ def check(
     ] = 30,
     as_json: JsonOption = False,
     encoding: EncodingOption = None,
+    env: EnvOption = None,
 ) -> None:
     """Look for a loop of moves that pays for ever, or a failure that pays more than solving.
 
     Shows the moves on the first level that has one, and exits with 1.
     """
     from sokoban_agents.cli.console import out
-    from sokoban_agents.config import parse_assignments
+    from sokoban_agents.config import parse_assignments, read_yaml
+    from sokoban_agents.envs.game import open_game
     from sokoban_agents.game.measures import unsolved_levels
     from sokoban_agents.levels import read_levels
     from sokoban_agents.rewards.survey import survey
     from sokoban_agents.studies.reward_variants import variants_in
 
-    variants = variants_in(_find(config), parse_assignments(assignments or []))
+    path, changes = _find(config), parse_assignments(assignments or [])
+    variants = variants_in(path, changes)
+    named = [env] if env else list(_envs_in([read_yaml(path), changes]))
+    for one in named or [None]:
+        open_game(one).require_classic(
+            "The reward checker", "Compare rewards in a study, or check with --env python."
+        )
     levels = unsolved_levels(read_levels(maps, encoding=encoding))
     surveys: dict[GameSettings, Survey] = {}
     for name, game in variants:
@@ -78,6 +87,17 @@ def _find(config: str) -> Path:
             return find_study(config)
         except SokobanError as no_study:
             raise SokobanError(f"{no_config}\n{no_study}") from None
+
+
+def _envs_in(values: Any) -> Iterator[str]:
+    """The players that a config of any kind trains in."""
+    if isinstance(values, dict):
+        for key, value in values.items():
+            if str(key).rpartition(".")[2] in ("env", "env_path") and isinstance(value, str):
+                yield value
+        values = list(values.values())
+    for inner in values if isinstance(values, list) else ():
+        yield from _envs_in(inner)
 
 
 def _lines(name: str, game: "GameSettings", found: "Survey", levels: int) -> list[str]:

@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sokoban_agents.cli.options import EncodingOption, JobsOption, JsonOption, MapsArgument
+from sokoban_agents.cli.options import (
+    EncodingOption,
+    EnvOption,
+    JobsOption,
+    JsonOption,
+    MapsArgument,
+)
 from sokoban_agents.errors import SokobanError
 
 if TYPE_CHECKING:
@@ -41,12 +47,14 @@ def solve(
     max_expansions: Annotated[
         int | None, typer.Option(min=1, help="Positions to look beyond, for each level.")
     ] = None,
+    env: EnvOption = None,
     as_json: JsonOption = False,
     encoding: EncodingOption = None,
     jobs: JobsOption = 1,
 ) -> None:
     """Solve levels, or prove that they have no solution."""
     from sokoban_agents.cli.console import note, out, say
+    from sokoban_agents.envs.game import open_game
     from sokoban_agents.levels import Level, read_levels
     from sokoban_agents.parallel import check_jobs, on_stop_request
     from sokoban_agents.progress import bar
@@ -55,8 +63,11 @@ def solve(
     if not max_seconds > 0:
         raise SokobanError(f"--max-seconds must be more than 0, not {max_seconds:g}.")
     check_jobs(jobs)
-    solver = solver_for(optimal and optimal.value, model, max_seconds, max_memory, max_expansions)
-    levels = read_levels(maps, encoding=encoding)
+    game = open_game(env)
+    solver = solver_for(
+        game, optimal and optimal.value, model, max_seconds, max_memory, max_expansions
+    )
+    levels = read_levels(maps, encoding=encoding, game=game)
     stops = []
 
     def stop(number: int, _frame: object) -> None:
@@ -69,26 +80,26 @@ def solve(
 
     try:
         with on_stop_request(stop), bar("Solving.") as show:
-            found = Solutions(levels, solve_each(solver.search, levels, jobs, show, tell))
+            found = solve_each(solver, levels, jobs, show, tell)
     except KeyboardInterrupt as interrupt:
         found = vars(interrupt).get("solutions", Solutions([], []))
     if as_json:
         print(json.dumps(found.to_dict()))
     else:
-        advice = _advice(found, optimal, model, solver.was_taught)
-        out.print(found._tally(), *advice, sep="\n", soft_wrap=True)
+        advice = _advice(found, optimal, model, game.is_classic)
+        out.print(found.tally(), *advice, sep="\n", soft_wrap=True)
     if stops:
         note(f"Interrupted after {len(found):,} of {len(levels):,} levels.")
         raise typer.Exit(128 + stops[0])
 
 
 def _advice(
-    found: "Solutions", optimal: Fewest | None, model: str | None, was_taught: bool
+    found: "Solutions", optimal: Fewest | None, model: str | None, is_classic: bool
 ) -> Iterator[str]:
-    if was_taught:
-        yield "The search was guided by a model that a solver taught."
+    if model:
+        yield from found.notes
     if any(one.status == "gave-up" for one in found):
-        if optimal == Fewest.NONE and not model:
+        if (optimal == Fewest.NONE and not model) or not is_classic:
             yield "Raise --max-seconds or the other limits."
         else:
             other = "--optimal none with no model" if model else "--optimal none, for any solution"

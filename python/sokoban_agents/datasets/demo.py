@@ -4,26 +4,36 @@ Each is a protobuf message after its length. The fields are numbered as in
 mlagents_envs.communicator_objects, which is not imported because it installs on one Python only.
 """
 
+import json
+import re
 import struct
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import BinaryIO
 
 from sokoban_agents.datasets.demonstrations import Episode
 from sokoban_agents.game.settings import View
 
-_BEHAVIOR = (
-    b"Sokoban"  # also the demonstration's name, which must leave the summary within 32 bytes
-)
+# Also the demonstration's name, which must leave the summary within 32 bytes.
+_BEHAVIOR = b"Sokoban"
 _API_VERSION = 1
 _AFTER_SUMMARY = 33
+_OUR_FIELD = 100  # which ML-Agents does not know, and so skips
 _PLAIN, _TRANSLATIONAL = 1, 2  # the properties of a dimension
 
 
-def write_demo(file: BinaryIO, episodes: Iterable[Episode], view: View, grid: bool) -> None:
-    """Write `episodes` as the player would send them, with the grid sensor or the vector one."""
+def write_demo(
+    file: BinaryIO, episodes: Iterable[Episode], view: View, grid: bool, rooms: Iterable[str]
+) -> None:
+    """Write `episodes` as the player would send them, with the grid sensor or the vector one.
+
+    The file also records its view and `rooms`, so that a run taught from it knows what it has seen.
+    """
     file.seek(_AFTER_SUMMARY)
     action_spec = _number(2, 1) + _number(3, view.actions)
-    file.write(_sized(_bytes(7, _BEHAVIOR) + _bytes(9, action_spec)))
+    about = json.dumps({"view": view.kind, "rooms": sorted(set(rooms))})
+    ours = _bytes(_OUR_FIELD, f"sokoban-agents/demo {about}\n".encode())
+    file.write(_sized(_bytes(7, _BEHAVIOR) + _bytes(9, action_spec) + ours))
 
     observation_spec = _observation_spec(view.shape if grid else (view.inputs,))
     records, played, reward = 0, 0, 0.0
@@ -36,6 +46,15 @@ def write_demo(file: BinaryIO, episodes: Iterable[Episode], view: View, grid: bo
     file.seek(0)
     counts = _number(3, records) + _number(4, played) + _float(5, reward / played)
     file.write(_sized(_number(1, _API_VERSION) + _bytes(2, _BEHAVIOR) + counts))
+
+
+def episodes_in_demo(path: Path) -> int:
+    """How many a file of ours holds, by its summary; 0 for any other file."""
+    with path.open("rb") as file:
+        summary = file.read(_AFTER_SUMMARY)
+    varint = rb"[\x80-\xff]*[\0-\x7f]"
+    found = re.search(_BEHAVIOR + rb"\x18" + varint + rb"\x20(" + varint + rb")", summary)
+    return sum((byte & 0x7F) << 7 * place for place, byte in enumerate(found[1])) if found else 0
 
 
 def _observation_spec(shape: tuple[int, ...]) -> bytes:

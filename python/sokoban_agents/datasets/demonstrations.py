@@ -2,18 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
 
 from sokoban_agents.arrays import Bytes
-from sokoban_agents.envs.mirror import Mirror
+from sokoban_agents.envs.game import Game
 from sokoban_agents.game.settings import ACTION_LETTERS, GameSettings, View
 from sokoban_agents.levels import Level, orient
 from sokoban_agents.parallel import in_order
 from sokoban_agents.progress import OnProgress
 from sokoban_agents.solver.fess.portfolio import compile_kernels, solve_or_any
-from sokoban_agents.solver.solve import Solution, solve
+from sokoban_agents.solver.solve import Solution
 
 _SHARE_FOR_FEWEST_MOVES, _MOST_SECONDS_FOR_FEWEST_MOVES = 0.2, 2.0
 
@@ -45,7 +46,12 @@ class Episode(NamedTuple):
 
 
 def demonstrate(
-    levels: Sequence[Level], max_seconds: float, show: OnProgress, jobs: int, optimal: str
+    game: Game,
+    levels: Sequence[Level],
+    max_seconds: float,
+    show: OnProgress,
+    jobs: int,
+    optimal: str,
 ) -> tuple[list[Demonstration], Counter[str]]:
     """A solution for each level, and how many had each other status.
 
@@ -55,7 +61,7 @@ def demonstrate(
     left_out: Counter[str] = Counter()
     if optimal == "none":
         compile_kernels()  # here, since Ctrl-C cannot stop another thread's compiling
-    results = in_order(lambda level: _solution(level, max_seconds, optimal), levels, jobs)
+    results = in_order(lambda level: _solution(game, level, max_seconds, optimal), levels, jobs)
     for done, (level, result) in enumerate(zip(levels, results, strict=True), 1):
         if result.solution:
             found.append(Demonstration(level, result.solution))
@@ -65,9 +71,9 @@ def demonstrate(
     return found, left_out
 
 
-def _solution(level: Level, seconds: float, optimal: str) -> Solution:
+def _solution(game: Game, level: Level, seconds: float, optimal: str) -> Solution:
     if optimal != "none":
-        return solve(level, "moves" if optimal == "moves" else "pushes", seconds)
+        return game.solve(level, optimal=optimal, max_seconds=seconds)
     trial = min(seconds * _SHARE_FOR_FEWEST_MOVES, _MOST_SECONDS_FOR_FEWEST_MOVES)
     return solve_or_any(level, "moves", trial, seconds - trial)
 
@@ -82,14 +88,15 @@ def in_all_orientations(demonstrations: Sequence[Demonstration], view: View) -> 
     ]
 
 
-def episodes(demonstrations: Sequence[Demonstration], view: View) -> Iterator[Episode]:
+def episodes(game: Game, demonstrations: Sequence[Demonstration], view: View) -> Iterator[Episode]:
     """Each solution as the game plays it, with the default rewards."""
     longest = max(len(one.solution) for one in demonstrations)
     settings = GameSettings(**view.as_settings(), max_steps=longest)
-    mirror = Mirror([one.level for one in demonstrations], settings, boards=1)
-    for index, (_, solution) in enumerate(demonstrations):
-        mirror.pin(np.array([index]))
-        actions = [ACTION_LETTERS.index(letter) for letter in solution.lower()]
-        steps = [mirror.reset(None), *(mirror.step(np.array([action])) for action in actions)]
-        seen = [step.observations[0] for step in steps[:-1]] + [steps[-1].final_observations[0]]
-        yield Episode(seen, actions, [float(step.rewards[0]) for step in steps[1:]])
+    levels = [one.level for one in demonstrations]
+    with closing(game.backend(levels, settings, boards=1)) as board:
+        for index, (_, solution) in enumerate(demonstrations):
+            board.pin(np.array([index], np.int64))
+            actions = [ACTION_LETTERS.index(letter) for letter in solution.lower()]
+            steps = [board.reset(None), *(board.step(np.array([one], np.int64)) for one in actions)]
+            seen = [step.observations[0] for step in steps[:-1]] + [steps[-1].final_observations[0]]
+            yield Episode(seen, actions, [float(step.rewards[0]) for step in steps[1:]])

@@ -1,5 +1,6 @@
 """Minari's format: a folder whose `data` holds the episodes, written by Minari itself."""
 
+import json
 import re
 import tempfile
 from collections.abc import Sequence
@@ -11,11 +12,13 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Box, Discrete
 
 from sokoban_agents.datasets.demonstrations import Demonstration, episodes
+from sokoban_agents.envs.game import MIRROR, Game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import PARTIAL_SUFFIX, check_folder
 from sokoban_agents.game.settings import GameSettings, View
 from sokoban_agents.levels import Level
 from sokoban_agents.levels.writing import plain_text
+from sokoban_agents.unity.players import EDITOR
 
 
 def check_minari(folder: Path, force: bool) -> None:
@@ -30,7 +33,7 @@ def check_minari(folder: Path, force: bool) -> None:
 
 
 def write_minari(
-    folder: Path, demonstrations: Sequence[Demonstration], view: View, optimal: str
+    folder: Path, game: Game, demonstrations: Sequence[Demonstration], view: View, optimal: str
 ) -> None:
     """An episode's reset options choose its level in the environment that Minari recovers."""
     import minari
@@ -47,7 +50,7 @@ def write_minari(
             truncations=[False] * len(episode.actions),
             infos={},
         )
-        for level, episode in enumerate(episodes(demonstrations, view))
+        for level, episode in enumerate(episodes(game, demonstrations, view))
     )
     how, what = f"A* search for the fewest {optimal}", "Optimal solutions"
     if optimal == "none":
@@ -57,7 +60,7 @@ def write_minari(
     with tempfile.TemporaryDirectory(PARTIAL_SUFFIX, dir=folder.parent) as scratch:
         # Minari cannot write to a relative path.
         new, data = Path(scratch, "new").absolute(), folder / "data"
-        storage = MinariStorage.new(new, *spaces, _spec(demonstrations, view))
+        storage = MinariStorage.new(new, *spaces, _spec(game, demonstrations, view))
         storage.update_metadata(
             {
                 "dataset_id": _id_of(folder),
@@ -68,16 +71,30 @@ def write_minari(
         )
         storage.update_episodes(buffers)
         folder.mkdir(exist_ok=True)
-        if data.exists():
-            data.rename(Path(scratch, "old"))
-        new.rename(data)
+        old = Path(scratch, "old")
+        try:
+            if data.exists():
+                data.rename(old)
+            new.rename(data)
+        finally:
+            if old.exists() and not data.exists():
+                old.rename(data)
 
 
-def _spec(demonstrations: Sequence[Demonstration], view: View) -> EnvSpec:
+def episodes_in_minari(folder: Path) -> int:
+    try:
+        return int(json.loads((folder / "data" / "metadata.json").read_bytes())["total_episodes"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return 0
+
+
+def _spec(game: Game, demonstrations: Sequence[Demonstration], view: View) -> EnvSpec:
     """It holds the levels themselves, so the dataset can be moved or shared."""
     levels = [Level(one.level.name, one.level.board) for one in demonstrations]
     limit = max(GameSettings().max_steps, *(len(one.solution) for one in demonstrations))
     settings = {"maps": plain_text(levels), "max_steps": limit, **view.as_settings()}
+    # Left to its default, the environment would follow whichever game is built when it is read.
+    settings["env"] = game.env if game.env in (MIRROR, EDITOR) else str(Path(game.env).absolute())
     entry_point = "sokoban_agents.envs.single:SokobanEnv"
     return EnvSpec("SokobanAgents/Sokoban-v0", entry_point, kwargs=settings)
 

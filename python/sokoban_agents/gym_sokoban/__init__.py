@@ -18,7 +18,7 @@ from sokoban_agents.imports import after_import
 
 __all__ = ["envs", "make"]
 
-_CLASSES: dict[str, type[envs.SokobanEnv]] = {
+CLASSES: dict[str, type[envs.SokobanEnv]] = {
     "Sokoban-v0": envs.SokobanEnv1,
     "Sokoban-v1": envs.SokobanEnv,
     "Sokoban-v2": envs.SokobanEnv2,
@@ -37,15 +37,15 @@ _CLASSES: dict[str, type[envs.SokobanEnv]] = {
 
 def make(id: str, **settings: Any) -> envs.SokobanEnv:
     """What `gym.make` gives for one of gym-sokoban's ids, without Gym."""
-    if id not in _CLASSES:
-        raise SokobanError(f"The stand-in has no {id!r}. {did_you_mean(str(id), _CLASSES)}")
-    return _CLASSES[id](**settings)
+    if id not in CLASSES:
+        raise SokobanError(f"The stand-in has no {id!r}. {did_you_mean(str(id), CLASSES)}")
+    return CLASSES[id](**settings)
 
 
 def _make_for(library: str, id: str, **settings: Any) -> envs.SokobanEnv:
     """Gym's wrappers, and the trainers built on them, know only Gym's own spaces."""
     env = make(id, **settings)
-    env._use_spaces_of(sys.modules[library].spaces)
+    env.use_spaces_of(sys.modules[library].spaces)
     return env
 
 
@@ -53,7 +53,7 @@ def _register(library: ModuleType) -> None:
     # These two wrappers expect the newer interface. Older versions of Gym do not have them.
     known = getattr(library.envs.registration.EnvSpec, "__annotations__", {})
     bare = {"order_enforce": False, "disable_env_checker": True}
-    for id in _CLASSES:
+    for id in CLASSES:
         switches = {key: value for key, value in bare.items() if key in known}
         library.register(id, entry_point=partial(_make_for, library.__name__, id), **switches)
 

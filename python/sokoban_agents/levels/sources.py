@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from sokoban_agents.errors import SokobanError
+from sokoban_agents.files import find_maps
 from sokoban_agents.levels.drafts import Draft, FormError, read_slc
 from sokoban_agents.levels.grids import Tiles
 from sokoban_agents.levels.level import Level
@@ -33,6 +34,14 @@ def is_board_text(source: object) -> bool:
 def is_named(source: object) -> bool:
     """Whether it is a path or a bundled name, by which the same levels can be found again."""
     return isinstance(source, str | os.PathLike) and not is_board_text(source)
+
+
+def is_file_among(path: Path, sources: Iterable[OneSource]) -> bool:
+    """Whether `path` is a file that one of `sources` names, so that to write it would lose them."""
+    named = (
+        find_maps(os.fspath(one)) for one in sources if not isinstance(one, Level) and is_named(one)
+    )
+    return path.is_file() and any(map(path.samefile, named))
 
 
 def each_in(source: LevelSource) -> Iterator[OneSource]:

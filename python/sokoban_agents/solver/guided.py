@@ -25,8 +25,14 @@ from sokoban_agents.game.squares import REACH, Marks, can_push, mark_reach, room
 from sokoban_agents.jit import kernel
 from sokoban_agents.levels import BOX, GOAL, WALL, Level
 from sokoban_agents.parallel import is_abandoned
-from sokoban_agents.solver.solve import MAX_MEMORY, MAX_SECONDS, Solution, Status
-from sokoban_agents.solver.spelling import check_solution, spell
+from sokoban_agents.solver.solve import (
+    MAX_MEMORY,
+    MAX_SECONDS,
+    Solution,
+    Status,
+    check_solution,
+    spell,
+)
 
 
 class Advice(NamedTuple):

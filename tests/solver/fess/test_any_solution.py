@@ -19,7 +19,7 @@ from sokoban_agents.parallel import is_abandoned
 from sokoban_agents.solver import playing
 from sokoban_agents.solver.fess.portfolio import RECIPES, solve_any
 from sokoban_agents.solver.fess.values import Weights
-from sokoban_agents.solver.spelling import spell
+from sokoban_agents.solver.solve import spell
 from support import command, drawn
 
 WAREHOUSE = drawn(

@@ -74,11 +74,11 @@ class SokobanEnv(gymnasium.Env[Any, Any]):
         self.reward_last: float = 0
         self.boxes_on_target = self.num_env_steps = 0
         self.viewer = None
-        self._use_spaces_of(gymnasium.spaces)
+        self.use_spaces_of(gymnasium.spaces)
         if reset:
             self.reset()
 
-    def _use_spaces_of(self, spaces: ModuleType) -> None:
+    def use_spaces_of(self, spaces: ModuleType) -> None:
         rows, columns = self.dim_room
         self.action_space = spaces.Discrete(len(ACTION_LOOKUP))
         self.observation_space = spaces.Box(0, 255, (rows * TILE, columns * TILE, 3), np.uint8)

@@ -30,8 +30,15 @@ from sokoban_agents.solver.fess.moves import (
     sides_in_reach,
 )
 from sokoban_agents.solver.fess.values import Weights, bundled_weights
-from sokoban_agents.solver.solve import MAX_MEMORY, MAX_SECONDS, Optimal, Solution, solve
-from sokoban_agents.solver.spelling import check_solution, spell
+from sokoban_agents.solver.solve import (
+    MAX_MEMORY,
+    MAX_SECONDS,
+    Optimal,
+    Solution,
+    check_solution,
+    solve,
+    spell,
+)
 
 RECIPES = (
     Recipe(),
@@ -40,6 +47,8 @@ RECIPES = (
     Recipe(parks=False),
     Recipe(sinks_from=None),
 )
+
+TOO_LARGE = "Level '%s' is too large for this search, so it gets the one for the fewest pushes."
 
 _FIRST_BUDGET, _GROWTH = 300, 2.5
 _TRIAL = "#########\n#   #   #\n#@$ $ . #\n#   # . #\n#   #   #\n#########"
@@ -61,8 +70,7 @@ def solve_any(
     if level.starts_solved:
         return Solution("solved", "", 0, 0, 0, optimal=True)
     if not suits(grid):
-        note = "Level '%s' is too large for this search, so it gets the one for the fewest pushes."
-        logging.getLogger(__name__).warning(note, level.name)
+        logging.getLogger(__name__).warning(TOO_LARGE, level.name)
         found = solve(level, "pushes", max_seconds, max_memory, max_expansions)
         if found.solution:
             check_solution(level, found.solution)

@@ -1,0 +1,98 @@
+"""Reading, writing and making levels as users call them: for the game that `env` plays."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from sokoban_agents.envs.game import Game, GameSource, open_game
+from sokoban_agents.files import given_path
+from sokoban_agents.levels import Level, reading, writing
+from sokoban_agents.levels.sources import LevelSource, OneSource, each_in
+
+if TYPE_CHECKING:
+    from sokoban_agents.generator.generate import Span, TileShares
+
+
+def read_levels(
+    source: LevelSource, *, encoding: str | None = None, env: GameSource = None
+) -> list[Level]:
+    """Read levels, all of which must be playable.
+
+    Args:
+        source: A file, a folder, a bundled name such as `5x5/train`, board text, a `Level`, or
+            any iterable of those.
+        encoding: That of the files, such as `latin-1`, if it is not UTF-8.
+        env: The player whose tiles the levels may have. By default the built one, if any.
+    """
+    sources = list(each_in(source))
+    return reading.read_levels(sources, encoding=encoding, game=_game_for(sources, env))
+
+
+def write_levels(
+    path: str | Path,
+    levels: LevelSource,
+    header: str = "",
+    *,
+    force: bool = False,
+    env: GameSource = None,
+) -> None:
+    """Write levels in the plain form.
+
+    Args:
+        levels: A path, a bundled name, board text, a `Level`, or any iterable of those.
+        header: Lines to put first, as comments.
+        force: Replace the file if it exists.
+        env: The player whose tiles the levels may have. By default the built one, if any.
+    """
+    target, sources = given_path(path), list(each_in(levels))
+    writing.write_levels(target, sources, header, force=force, game=_game_for(sources, env))
+
+
+def generate_levels(
+    count: int = 100,
+    *,
+    size: "Span" = 7,
+    boxes: "Span" = 2,
+    columns: "Span | None" = None,
+    min_moves: int = 1,
+    max_moves: int | None = None,
+    seed: int = 0,
+    exclude: LevelSource | Iterable[bytes] = (),
+    distinct: Literal["levels", "rooms"] | None = "levels",
+    tile: "TileShares" = None,
+    env: GameSource = None,
+    progress: bool = True,
+) -> list[Level]:
+    """Make solvable levels. The same arguments give the same levels.
+
+    Args:
+        size: With the outer wall: `7`, `"7x9"` for rows by columns, or a range: `"5-10"`. Boards
+            are square unless it, or `columns`, gives their width.
+        boxes: A number or a range.
+        min_moves: No solution is shorter.
+        max_moves: The best solution is no longer.
+        exclude: Levels, in any form, none of whose rooms is used.
+        distinct: What may not come twice, up to rotation and mirroring.
+        tile: For a custom game, each added tile's share of the free floor, as in `{"~": 0.2}`.
+        env: The player whose rules must solve them. By default the built one, if any.
+        progress: Show a bar in a terminal or a notebook, if it takes a while.
+    """
+    return open_game(env).generate(
+        count,
+        size=size,
+        boxes=boxes,
+        columns=columns,
+        min_moves=min_moves,
+        max_moves=max_moves,
+        seed=seed,
+        exclude=exclude,
+        distinct=distinct,
+        tile=tile,
+        progress=progress,
+    )
+
+
+def _game_for(sources: list[OneSource], env: GameSource) -> Game | None:
+    """Levels that came from a custom game know their tiles, whichever player is the default."""
+    know_their_game = all(isinstance(one, Level) and one.tiles is not None for one in sources)
+    return None if env is None and know_their_game else open_game(env)
