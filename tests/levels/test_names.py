@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from core_checks import asking_core
 from sokoban_agents.levels import Level, read_levels
 from sokoban_agents.levels.writing import plain_text
 
@@ -54,14 +55,15 @@ def text_of(layout):
 
 
 @pytest.fixture(scope="module")
-def names_in_core(ask_core, tmp_path_factory):
+def names_in_core(tmp_path_factory):
     path = tmp_path_factory.mktemp("names") / "levels.txt"
 
     def names(text):
         path.write_bytes(text.encode())
-        return [level["Name"] for level in ask_core("levels", path)]
+        return [level["Name"] for level in ask("levels", path)]
 
-    return names
+    with asking_core() as ask:
+        yield names
 
 
 def names_in(text):
