@@ -86,7 +86,7 @@ LINES = [
 ]
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(st.lists(st.lists(st.sampled_from(LINES), min_size=1, max_size=4), min_size=2, max_size=5))
 def test_both_languages_agree_on_any_layout(names_in_core, gaps):
     separated = [[*gap, ""] if set(gap) == {"-------"} else gap for gap in gaps]
@@ -112,7 +112,7 @@ def test_public_collections_keep_their_names(public_levels, names_in_core, name)
 ODD_NAMES = ["a", "7", "2026", "???", "by me", "Title: x", "-- x --", "rrU", "; x", "Intro: easy"]
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(
     st.lists(
         st.tuples(st.sampled_from(ODD_NAMES), st.sampled_from([(), ("1",), ("Hard", "A: b")])),

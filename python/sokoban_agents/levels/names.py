@@ -68,8 +68,8 @@ def describe(
     """The file's own notes, and the name and notes of each board, given as its span of lines."""
     edges = [(0, 0), *boards, (len(lines), 0)]
     gaps = [_gap(lines[end:start]) for (_, end), (start, _) in pairwise(edges)]
-    above, below = _names(gaps)
     titles_above, titles_below = _titles(gaps)
+    above, below = _names(gaps, titles_above)
     # Where the lines of the next board begin, in each gap.
     splits = [
         _split(gap, title or name, is_first=index == 0)
@@ -117,11 +117,12 @@ def _note(line: str) -> str:
     return _MARKER.sub("", printable(line), count=1).rstrip()
 
 
-def _names(gaps: list[_Gap]) -> tuple[_Labels, _Labels]:
+def _names(gaps: list[_Gap], titles: _Labels) -> tuple[_Labels, _Labels]:
     """Each board's name from above and from below. Only one of the two lists has any."""
     above = _labels_above(gaps[:-1])
     nothing: _Labels = [None] * len(above)
-    if len(above) > 1 and all(label and label.is_attached for label in above):
+    plain = (title or name for title, name in zip(titles, above, strict=True))
+    if len(above) > 1 and all(label and label.is_attached for label in plain):
         return _if_telling(above), nothing
     below = [_label_below(gap, gap is gaps[-1]) for gap in gaps[1:]]
     shared = [
@@ -133,6 +134,7 @@ def _names(gaps: list[_Gap]) -> tuple[_Labels, _Labels]:
         return nothing, _if_telling(_trusted(below, end=-1))
     if side is None:  # only a name that is attached to its board is sure
         above = [label if label and label.is_attached else None for label in above]
+        above = above if any(above[1:]) else nothing
     return _if_telling(_trusted(above, end=0)), nothing
 
 
@@ -204,6 +206,8 @@ def _most_alike(labels: _Labels) -> int:
 
 def _trusted(labels: _Labels, end: int) -> _Labels:
     """Without what hangs on another board, or is only the heading or last words at that `end`."""
+    if len(labels) > 1 and _count_up(labels):
+        return labels
     kept = [None if one and one.distance and one.touches_other else one for one in labels]
     alone = kept[end]
     if alone and sum(map(bool, kept)) == 1:

@@ -11,13 +11,14 @@ import pytest
 
 import sokoban_agents as sa
 from sokoban_agents import solving
+from sokoban_agents.cli import play_screen
+from sokoban_agents.envs.game import Game
 from sokoban_agents.evaluation import failures as _failures
 from sokoban_agents.evaluation.failures import Episode, diagnose
 from sokoban_agents.game.traces import replay
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level
 from sokoban_agents.parallel import is_abandoned
-from sokoban_agents.solver import playing
-from sokoban_agents.solver.fess.portfolio import RECIPES, solve_any
+from sokoban_agents.solver.fess.portfolio import RECIPES, solve_any, solve_or_any
 from sokoban_agents.solver.fess.values import Weights
 from sokoban_agents.solver.solve import spell
 from support import command, drawn
@@ -167,9 +168,11 @@ def test_ctrl_c_keeps_the_levels_that_other_jobs_finished_behind_a_slow_one():
 
 
 def test_a_hint_falls_back_on_it(monkeypatch):
-    monkeypatch.setattr(playing, "_HINT_SECONDS", 0.01)
-    monkeypatch.setattr(playing, "_ANY_HINT_SECONDS", 60)
-    assert solves(WAREHOUSE, playing.Play([WAREHOUSE]).hint().solution)
+    monkeypatch.setattr(play_screen, "_SECONDS_FOR_FEWEST_MOVES", 0.01)
+    monkeypatch.setattr(
+        Game, "rescue", lambda _game, level, *_: solve_or_any(level, "pushes", 0, 60)
+    )
+    assert solves(WAREHOUSE, play_screen.Play(Game(), [WAREHOUSE]).hint().solution)
 
 
 def test_a_dataset_falls_back_on_it_on_request(tmp_path, monkeypatch):

@@ -47,14 +47,15 @@ namespace Sokoban.Core
                 int end = index < boards.Count ? boards[index].Start : lines.Length;
                 return new Gap(lines[start..end], isAtEnd: index == 0 || index == boards.Count);
             }).ToArray();
-            Label[] titles = Titles(gaps), names = Names(gaps);
-            return titles.Select((title, index) => (title ?? names[index])?.Name ?? $"{index + 1}");
+            (Label[] titlesAbove, Label[] titlesBelow) = Titles(gaps);
+            Label[] names = Names(gaps, titlesAbove);
+            return names.Select((name, index) => (titlesBelow[index] ?? titlesAbove[index] ?? name)?.Name ?? $"{index + 1}");
         }
 
-        private static Label[] Names(Gap[] gaps)
+        private static Label[] Names(Gap[] gaps, Label[] titles)
         {
             Label[] above = LabelsAbove(gaps[..^1]);
-            if (above.Length > 1 && above.All(IsAttached))
+            if (above.Length > 1 && titles.Zip(above, (title, name) => title ?? name).All(IsAttached))
             {
                 return IfTelling(above);
             }
@@ -64,21 +65,22 @@ namespace Sokoban.Core
             Side side = SideOf(above, below, shared, usual: Side.Above);
             if (side == Side.Unknown) // only a name that is attached to its board is sure
             {
-                above = Array.ConvertAll(above, label => IsAttached(label) ? label : null);
+                bool anyIsSure = above.Skip(1).Any(IsAttached);
+                above = Array.ConvertAll(above, label => anyIsSure && IsAttached(label) ? label : null);
             }
             return IfTelling(side == Side.Below ? Trusted(below, side) : Trusted(above, Side.Above));
         }
 
         /// <summary>"Title:" lines are placed as other names are, and come before them.</summary>
-        private static Label[] Titles(Gap[] gaps)
+        private static (Label[] Above, Label[] Below) Titles(Gap[] gaps)
         {
             Label[] above = gaps[..^1].Select(gap => TitleAmong(gap, gap.Last.Reverse(), Side.Above)).ToArray();
             Label[] below = gaps[1..].Select(gap => TitleAmong(gap, gap.Written, Side.Below)).ToArray();
             bool[] shared = above.Skip(1).Zip(below, (over, under) =>
                 over != null && under != null && over.Line == under.Line).ToArray();
             return SideOf(above, below, shared, usual: Side.Below) == Side.Above
-                ? Trusted(above, Side.Above)
-                : Trusted(below, Side.Below);
+                ? (Trusted(above, Side.Above), new Label[above.Length])
+                : (new Label[above.Length], Trusted(below, Side.Below));
         }
 
         private static Label TitleAmong(Gap gap, IEnumerable<int> lines, Side side) => lines
@@ -119,6 +121,10 @@ namespace Sokoban.Core
         /// <summary>Without what hangs on another board, or is only the file's heading or last words.</summary>
         private static Label[] Trusted(Label[] labels, Side side)
         {
+            if (labels.Length > 1 && CountUp(labels))
+            {
+                return labels;
+            }
             Label[] kept = Array.ConvertAll(labels, label => label is { Distance: > 0, TouchesOther: true } ? null : label);
             int end = side == Side.Above ? 0 : kept.Length - 1;
             Label alone = kept[end];
