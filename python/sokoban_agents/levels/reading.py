@@ -116,12 +116,6 @@ def read_texts(source: Path | str, texts: Iterable[LevelText]) -> list[Level]:
     return collection.without_problems().levels
 
 
-def read_as_version_1(maps: str) -> list[Level]:
-    """As the runs of the first release read their maps, and so as they number their levels."""
-    texts = texts_in(find_maps(maps), None, errors="replace")
-    return read_texts(maps, sorted(texts, key=lambda text: Path(text.file).as_posix()))
-
-
 def _read_all(source: Path | str, texts: Iterable[LevelText], collection: Collection) -> None:
     found_before = len(collection.levels) + len(collection.problems)
     for text in texts:

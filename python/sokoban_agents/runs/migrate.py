@@ -5,10 +5,15 @@ Each function takes stored data of any age. The constants describe old files, so
 
 import copy
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from sokoban_agents.files import find_maps
+from sokoban_agents.levels import Level
+from sokoban_agents.levels.reading import read_texts
+from sokoban_agents.levels.sources import texts_in
 from sokoban_agents.serialize import fields_of
 
 # Configs
@@ -37,6 +42,12 @@ def _spell_ranges(section: Any) -> None:
 def level_reader(recorded_config: Mapping[str, Any]) -> int:
     """How a run numbers the levels in a folder. Reader 1 put `screen.10` before `screen.2`."""
     return int(recorded_config.get("reader", 1))
+
+
+def read_as_version_1(maps: str) -> list[Level]:
+    """Levels in the order of reader 1, which also took any bytes that were not UTF-8."""
+    texts = texts_in(find_maps(maps), None, errors="replace")
+    return read_texts(maps, sorted(texts, key=lambda text: Path(text.file).as_posix()))
 
 
 # Summaries

@@ -18,9 +18,9 @@ from sokoban_agents.files import find_config
 from sokoban_agents.game.measures import unsolved_levels
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.levels import Level, read_levels
-from sokoban_agents.levels.reading import read_as_version_1
 from sokoban_agents.levels.sources import is_board_text
 from sokoban_agents.runs import CONFIG_FILE
+from sokoban_agents.runs.migrate import read_as_version_1
 from sokoban_agents.runs.mlagents import stock_agent
 from sokoban_agents.runs.run import maps_of
 from sokoban_agents.studies.checks import check_env, check_fit, check_ppo, check_training

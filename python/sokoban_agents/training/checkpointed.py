@@ -19,7 +19,6 @@ from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import write_whole
 from sokoban_agents.game.measures import unsolved_levels
 from sokoban_agents.levels import Level, read_levels
-from sokoban_agents.levels.reading import read_as_version_1
 from sokoban_agents.levels.sources import is_board_text
 from sokoban_agents.models.policy import Policy
 from sokoban_agents.runs import (
@@ -31,6 +30,7 @@ from sokoban_agents.runs import (
     migrate,
 )
 from sokoban_agents.runs import folder as run_folder
+from sokoban_agents.runs.migrate import read_as_version_1
 from sokoban_agents.runs.provenance import Provenance, write_provenance
 from sokoban_agents.training.config import TrainConfig, hyperparameters_of, resolve_config
 from sokoban_agents.training.log import RunLog

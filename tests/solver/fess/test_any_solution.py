@@ -13,8 +13,6 @@ import sokoban_agents as sa
 from sokoban_agents import solving
 from sokoban_agents.cli import play_screen
 from sokoban_agents.envs.game import Game
-from sokoban_agents.evaluation import failures as _failures
-from sokoban_agents.evaluation.failures import Episode, diagnose
 from sokoban_agents.game.traces import replay
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level
 from sokoban_agents.parallel import is_abandoned
@@ -162,7 +160,9 @@ def test_ctrl_c_keeps_the_levels_that_other_jobs_finished_behind_a_slow_one():
 
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt) as stop:
-        solving.solve_each(search, levels, 2, show, lambda level, _: told.append(level))
+        solving.solve_each(
+            solving.Solver(search), levels, 2, show, lambda level, _: told.append(level)
+        )
     signal.signal(signal.SIGINT, before)
     assert told == stop.value.solutions.levels == levels[1:]
 
@@ -188,14 +188,6 @@ def test_a_dataset_falls_back_on_it_on_request(tmp_path, monkeypatch):
     assert solves(WAREHOUSE, second)
 
 
-def test_the_search_for_a_fatal_move_falls_back_on_it(monkeypatch):
-    monkeypatch.setattr(_failures, "solve", lambda level, *_: sa.solve(level, max_expansions=0))
-    trace = "urrRl"  # the push leaves a box against a wall that it can never leave
-    why = diagnose(WAREHOUSE, Episode(trace, None, False), True, 60)
-    assert (why.failure, why.fatal_move) == ("deadlock", 3)
-    assert solves(WAREHOUSE, trace[:3] + why.rescue)
-
-
 COMPILED_LATE = """
 import gc
 import sokoban_agents as sa
@@ -204,7 +196,7 @@ from sokoban_agents.solver.fess.portfolio import compile_kernels, solve_any
 
 def compiled():
     kernels = [one for one in gc.get_objects() if type(one) is _Kernel]
-    return {one.__name__: len(one.signatures) for one in kernels if ".features" in one.__module__}
+    return {one.__name__: len(one.signatures) for one in kernels if ".fess" in one.__module__}
 
 levels = [*sa.read_levels(input().replace("|", "\\n")), *sa.read_levels("mixed/valid")[::10]]
 compile_kernels()

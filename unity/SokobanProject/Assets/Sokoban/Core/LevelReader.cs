@@ -80,12 +80,13 @@ namespace Sokoban.Core
             {
                 throw new SokobanException($"{source} is XML. {ConvertIt}");
             }
-            Kind[] kinds = Array.ConvertAll(lines, KindOf);
+            string[] classic = Array.ConvertAll(lines, WithoutAddedTiles);
+            Kind[] kinds = Array.ConvertAll(classic, KindOf);
             var boards = new List<(int Start, int End)>();
             for (int start = 0, end; start < lines.Length; start = end)
             {
                 end = kinds[start] == Kind.Row ? EndOfBoard(kinds, start) : start + 1;
-                if (kinds[start] == Kind.Row && !IsOrnament(lines, start, end))
+                if (kinds[start] == Kind.Row && !IsOrnament(classic, start, end))
                 {
                     boards.Add((start, end));
                 }
@@ -117,12 +118,18 @@ namespace Sokoban.Core
             return end;
         }
 
+        /// <summary>A row of a custom game in classic letters, so that it is found as any row is.</summary>
+        private static string WithoutAddedTiles(string line) => line.Count(mark => mark == '#') < 2
+            ? line
+            : string.Concat(line.Select(mark =>
+                Tiles.Squares.TryGetValue(mark, out Square square) ? Tiles.LetterOf(square & Tiles.Classic) : mark));
+
         // A row with a slip in it still counts, so that it is reported and never splits its board.
         private static Kind KindOf(string line)
         {
             string marks = line.Trim().Trim(' ', '-', '_');
             int pieces = marks.Count(mark => "#@+$*.".Contains(mark));
-            int strays = marks.Count(mark => !LevelParser.Alphabet.Contains(mark));
+            int strays = marks.Count(mark => !" -_#@+$*.".Contains(mark));
             if (strays == 0)
             {
                 return marks.Any(mark => "#*$@".Contains(mark)) ? Kind.Row
