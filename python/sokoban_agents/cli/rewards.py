@@ -57,8 +57,8 @@ def check(
 
     path, changes = _find(config), parse_assignments(assignments or [])
     variants = variants_in(path, changes)
-    named = [env] if env else list(_envs_in([read_yaml(path), changes]))
-    for one in named or [None]:
+    named: set[str | None] = {env} if env else {*_envs_in([read_yaml(path), changes])}
+    for one in named or {None}:
         open_game(one).require_classic(
             "The reward checker", "Compare rewards in a study, or check with --env python."
         )

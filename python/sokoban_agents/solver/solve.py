@@ -188,7 +188,8 @@ def spell(grid: Bytes, pushes: Iterable[tuple[int, int]], from_the_box: bool = F
     cells, width = grid.ravel().copy(), grid.shape[1]
     steps = (-width, width, -1, 1)
     scratch = np.full(len(cells), UNREACHED, np.int32), np.empty(len(cells), np.int32)
-    player, letters = int(np.argmax(cells & PLAYER)), []
+    player = int(np.argmax(cells & PLAYER))
+    letters: list[str] = []
     for box, direction in pushes:
         behind, ahead = box - steps[direction], box + steps[direction]
         is_box = 0 <= box < len(cells) and cells[box] & BOX
