@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from mlagents_envs.base_env import ActionTuple
 from mlagents_envs.environment import UnityEnvironment
+from mlagents_envs.exception import UnityEnvironmentException
 from mlagents_envs.side_channel.engine_configuration_channel import EngineConfigurationChannel
 from mlagents_envs.side_channel.environment_parameters_channel import EnvironmentParametersChannel
 from mlagents_envs.side_channel.stats_side_channel import StatsSideChannel
@@ -149,6 +150,37 @@ def test_samplers_draw_for_each_episode(player, corridors):
         assert (split >= 10).mean() == pytest.approx(0.75, abs=0.1)
 
 
+def test_whole_numbers_and_switches_can_be_sampled(player, corridors):
+    with started(player, "--maps", corridors[0], "--maps", corridors[1], "--boards", 400) as env:
+        env.parameters.set_uniform_sampler_parameters("tier", 0, 2, seed=1)
+        _, counts = np.unique(first_observations(env), axis=0, return_counts=True)
+        assert counts == pytest.approx([200, 200], abs=40)
+        env.parameters.set_uniform_sampler_parameters("max_steps", 1, 3, seed=2)
+        env.parameters.set_uniform_sampler_parameters("end_on_deadlock", 0, 1, seed=3)
+        env.reset()
+        assert len(act(env, UP)[1]) == pytest.approx(200, abs=40)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "cause"),
+    [
+        ("max_steps", 0, "max_steps needs a whole number from 1 to 16777216, not 0."),
+        ("max_steps", 2.5, "not 2.5."),
+        ("tier", 1, "tier needs a whole number from 0 to 0"),
+        ("mask", 3, "mask needs a whole number from 0 to 2, not 3."),
+        ("symmetry", 2, "symmetry needs 0 or 1, not 2."),
+        ("reward_push", np.nan, "reward_push needs a number of at most a million, not NaN."),
+        ("max_step", 50, "There is no environment parameter max_step."),
+    ],
+)
+def test_a_parameter_that_cannot_be_honoured_stops_the_player(player, tmp_path, key, value, cause):
+    with started(player, log_folder=str(tmp_path)) as env:
+        env.parameters.set_float_parameter(key, value)
+        with pytest.raises(UnityEnvironmentException, match="return code 2"):
+            env.reset()
+    assert cause in (tmp_path / "Player-0.log").read_text()
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -158,6 +190,9 @@ def test_samplers_draw_for_each_episode(player, corridors):
         ("--sensor camera", "--sensor needs vector or grid"),
         ("--view window --size 6", "one odd number"),
         ("--size 4", "is 5x5, but the board view is 4x4"),
+        ("--tier 1", "There is no tier 1"),
+        ("--max-steps 0", "--max-steps needs a whole number from 1"),
+        ("--reward-step NaN", "a number such as -0.5"),
         ("--reward-step -0,5", "a number such as -0.5"),
         ("--maps a.txt b.txt", "takes one value"),
         ("--maps nowhere.txt", "no level file"),

@@ -1,6 +1,7 @@
 """The C# readers of levels, arguments and protobuf, asked through tests/csharp/CoreChecks."""
 
 import json
+import shutil
 import struct
 import subprocess
 import uuid
@@ -19,6 +20,7 @@ from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.levels import read_levels
 from sokoban_agents.levels.writing import plain_text
+from sokoban_agents.unity import players
 from sokoban_agents.unity.building import dotnet, find_dotnet
 from support import ROOT, drawn
 
@@ -261,3 +263,16 @@ def test_a_damaged_message_is_read_or_refused_but_never_crashes(ask):
         answer = ask("message", damaged.tobytes().hex())
         refusals |= {answer} if isinstance(answer, str) else set()
     assert len(refusals) == 5, refusals  # every kind that there is
+
+
+def test_core_and_python_give_a_folder_the_same_fingerprint(ask, tmp_path, monkeypatch):
+    core = shutil.copytree(ROOT / players.CORE, tmp_path / players.CORE)
+    monkeypatch.setattr(players, "CHECKOUT", tmp_path)
+    classic = ask("fingerprint", core)
+    rules = core / "GridManager.cs"
+    rules.write_bytes(b"\xef\xbb\xbf" + rules.read_bytes().replace(b"\n", b"\r\n"))
+    (core / "Statistics.cs").write_text("// not a rule")
+    assert (ask("fingerprint", core), players.has_custom_rules()) == (classic, False)
+    (core / "Mine").mkdir()
+    (core / "Mine/Search.cs").write_text("// é", "utf-8")
+    assert ask("fingerprint", core) == players.rules_fingerprint() != classic

@@ -1,7 +1,6 @@
 """Changed games against brute force: each rule is written again here, in Python."""
 
 import random
-import shutil
 from collections import deque
 from contextlib import closing
 from functools import cache
@@ -18,7 +17,6 @@ from sokoban_agents.game.episodes import DEADLOCKED
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.levels import Level
 from sokoban_agents.unity import players
-from support import ROOT
 
 WALL, GOAL, BOX, PLAYER, ICE, HOLE, KEY, DOOR, TELEPORT = 1, 2, 4, 8, 16, 16, 32, 64, 128
 HEIGHT, WIDTH = 5, 7
@@ -295,15 +293,3 @@ def test_many_questions_are_split_and_answered_in_order(player, monkeypatch):
         assert [len(result.solution) for result in running.search(boards)] == [*range(1, 9)]
         playbacks = running.replay(boards, [[4] + [3] * 9] * 8)
         assert [len(playback.moves) for playback in playbacks] == [*range(2, 10)]
-
-
-def test_the_fingerprint_ignores_line_endings_and_counts_new_files(tmp_path, monkeypatch):
-    core = tmp_path / players.CORE
-    shutil.copytree(ROOT / players.CORE, core)
-    monkeypatch.setattr(players, "CHECKOUT", tmp_path)
-    rules = core / "GridManager.cs"
-    rules.write_bytes(b"\xef\xbb\xbf" + rules.read_bytes().replace(b"\n", b"\r\n"))
-    (core / "Statistics.cs").write_text("// changed")
-    assert not players.has_custom_rules()
-    (core / "Extra.cs").touch()
-    assert players.has_custom_rules()

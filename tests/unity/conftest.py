@@ -5,17 +5,21 @@ import runpy
 import shutil
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pytest
 from filelock import FileLock
 
-from sokoban_agents.unity import batch as _batch
+from custom_games import change_game, copy_sources
 from sokoban_agents.unity import editor as unity_editor
-from sokoban_agents.unity.building import find_dotnet
+from sokoban_agents.unity.building import dotnet, find_dotnet
 from support import ROOT, WITHOUT_COPIED_PACKAGES
 
 ASSEMBLIES = ROOT / "tests/csharp/UnityAssemblies"
+BUILT = shutil.ignore_patterns("bin", "obj")
 SOURCES = [
     "tests/csharp/UnityStandIns/[EHMT]*/*.cs",
     "unity/HeadlessPlayer/Protocol/*.cs",
@@ -68,13 +72,26 @@ def scene_player(stand_in_unity, tmp_path_factory):
     return str(checkout / "build/Sokoban")
 
 
+@pytest.fixture(scope="session")
+def stand_in_with_ice(stand_in_unity, tmp_path_factory):
+    """That program with the Core of examples/ice.patch, which no other script needs to know of."""
+    scratch = tmp_path_factory.mktemp("ice")
+    copy_sources(scratch)
+    change_game(scratch, "ice")
+    project = shutil.copytree(ASSEMBLIES / "Core", scratch / "Core", ignore=BUILT)
+    dotnet("build", "--output", scratch / "built", "--disable-build-servers", cwd=project)
+    program = shutil.copytree(Path(stand_in_unity).parent, scratch / "editor")
+    shutil.copy(scratch / "built/Sokoban.Core.dll", program)
+    return program / Path(stand_in_unity).name
+
+
 @pytest.fixture
 def editor(stand_in_unity, project):
     """Opens the project in the stand-in editor. Errors that no test took from its log fail."""
     opened = []
 
-    def open_editor(*arguments):
-        opened.append(Editor([stand_in_unity, "-projectPath", project, *map(str, arguments)]))
+    def open_editor(*arguments, program=stand_in_unity):
+        opened.append(Editor([program, "-projectPath", project, *map(str, arguments)]))
         return opened[-1]
 
     yield open_editor
@@ -87,7 +104,9 @@ def editor(stand_in_unity, project):
 @pytest.fixture
 def batch_editor(stand_in_unity, project, monkeypatch):
     """The stand-in for our own batch runs to start, with ONNX Runtime behind it."""
-    monkeypatch.setattr(_batch.subprocess, "call", lambda command, **_: Editor(command).finish())
+    monkeypatch.setattr(
+        unity_editor.subprocess, "call", lambda command, **_: Editor(command).finish()
+    )
     return stand_in_unity
 
 
@@ -115,6 +134,14 @@ class Editor:
         self._run_models(self._listen())
         self.process.communicate()
         return self.process.returncode
+
+    @contextmanager
+    def killed_if_frozen(self, seconds=30):
+        """So that a freeze fails its test, and does not hang the suite."""
+        watchdog = threading.Timer(seconds, self.process.kill)
+        watchdog.start()
+        yield
+        watchdog.cancel()
 
     def set(self, only=None, **inspector):
         return self.do("set", inspector, only)
@@ -153,7 +180,7 @@ class Editor:
         """The tiles as a level's text, with `|` between rows."""
         left = min(tile["x"] for tile in self.screen["tiles"])
         top = max(tile["y"] for tile in self.screen["tiles"])
-        marks = {"Floor": " ", "Wall": "#", "Goal": ".", "Box": "$", "BoxOnGoal": "*"}
+        marks = {"Floor": " ", "Wall": "#", "Goal": ".", "Box": "$", "BoxOnGoal": "*", "Ice": "~"}
         rows = {}
         for tile in sorted(self.screen["tiles"], key=lambda tile: -tile["z"]):
             row = rows.setdefault(round(top - tile["y"]), {})

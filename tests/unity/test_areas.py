@@ -133,3 +133,9 @@ def test_a_model_of_another_game_and_inference_without_one_are_refused(editor, s
     assert "grid lacks the inputs or outputs of a Sokoban model" in unity.do("inspect").texts[0]
     unity.play(m_Model={"fileID": "0"}, m_BehaviorType="InferenceOnly")
     assert ["Model is empty" in error for error in unity.take_errors()] == [True]
+
+
+def test_prefab_mode_shows_the_board(editor):
+    unity = editor().open_areas()
+    board = unity.board()
+    assert unity.do("prefab", "TrainingArea").board() == board

@@ -9,8 +9,7 @@ import pytest
 
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.unity import editor as unity_editor
-from sokoban_agents.unity.editor import build_with_unity, find_editor, pinned_version
-from sokoban_agents.unity.testing import run_tests
+from sokoban_agents.unity.editor import build_with_unity, find_editor, pinned_version, run_tests
 from support import ROOT, WITHOUT_COPIED_PACKAGES
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's folders and names")

@@ -2,9 +2,11 @@
 
 import pytest
 
+from custom_games import change_game
 from sokoban_agents.levels import read_levels
 
 MARKS = {"Floor": " ", "Wall": "#", "Goal": ".", "Box": "$", "BoxOnGoal": "*", "Player": "@"}
+MARKS["Ice"] = "~"
 
 
 class Window:
@@ -13,6 +15,8 @@ class Window:
 
     @property
     def status(self):
+        while "Searching" in self.unity.texts[-1]:
+            self.unity.wait(0.02)
         return self.unity.texts[-1]
 
     def rows(self):
@@ -53,9 +57,10 @@ def test_a_level_is_painted_checked_played_and_saved(window, tmp_path):
 
     window.paint("Player", (1, 3), (1, 1), (-1, 0)).paint("Box", (1, 2)).paint("Goal", (1, 4))
     assert window.rows() == "######|#@$ .#|######"
-    assert window.status.startswith("Info: The form is right.")
+    assert window.status == "Info: Solvable in 2 moves."
     assert "open, in row 2" in window.paint("Box", (1, 5), button=1).status
-    assert unity.do("undo").texts[-1].startswith("Info: The form is right.")
+    unity.do("undo")
+    assert window.status == "Info: Solvable in 2 moves."
 
     unity.click("Play", -1).press("W D")
     assert (window.rows(), window.status[:14]) == ("######|# @$.#|######", "Info: 1 moves.")
@@ -87,3 +92,36 @@ def test_a_collection_is_browsed_and_added_to(window, project):
         "holds no plain levels"
         in window.use_file("Open", project / "Packages/manifest.json").status
     )
+
+
+def test_a_level_is_searched_and_its_solution_shown(window, tmp_path):
+    def verdict_on(rows):
+        (tmp_path / "level.txt").write_text(rows.replace("|", "\n"))
+        window.use_file("Open", tmp_path / "level.txt").unity.click("Goal").click("Wall")
+        return window.status
+
+    assert verdict_on("########|#@ $ $.#|#####.##|########").startswith("Warning: Unsolvable")
+    assert verdict_on("########|#@$ $..#|########").startswith("Warning: Unsolvable: every")
+    hall = ["#" * 14, "#@" + " " * 11 + "#", *["# $ $ $ . . .#", "#" + " " * 12 + "#"] * 3]
+    assert verdict_on("|".join([*hall, "#" * 14])).startswith("Info: Too large to tell")
+    assert "Show Solution" not in window.unity.texts
+
+    assert verdict_on("#######|#@$  .#|#######") == "Info: Solvable in 3 moves."
+    window.unity.click("Show Solution").wait(0.3)
+    assert window.rows() == "#######|# @$ .#|#######"
+    assert "Solved in 3 moves" in window.unity.wait(1).texts[-1]
+
+
+def test_an_added_tile_is_painted_saved_and_searched(editor, stand_in_with_ice, project, tmp_path):
+    change_game(project.parents[1], "ice")
+    window = Window(editor(program=stand_in_with_ice))
+    window.unity.do("type", "Height", 3)
+    window.paint("Player", (1, 1)).paint("Box", (1, 2)).paint("Goal", (1, 5))
+    assert window.status == "Info: Solvable in 3 moves."
+    window.paint("Ice", (1, 2), (1, 3), (1, 4))
+    assert (window.rows(), window.status) == (
+        "#######|#@$~~.#|#######",
+        "Info: Solvable in 1 move.",
+    )
+    window.use_file("Save As", tmp_path / "ice.txt")
+    assert "#@%~~.#" in (tmp_path / "ice.txt").read_text()

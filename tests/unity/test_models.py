@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 import pytest
 
+from custom_games import change_game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import View
 from sokoban_agents.levels import read_levels
@@ -144,3 +145,16 @@ def test_another_model_is_replaced_only_when_asked(project):
 def test_a_name_that_unity_would_not_list_is_refused(project, name):
     with pytest.raises(SokobanError, match="cannot name a model"):
         export_to_unity(Always(), name)
+
+
+def test_a_model_with_an_added_plane_plays_its_own_game_only(editor, stand_in_with_ice, project):
+    change_game(project.parents[1], "ice")
+    (project / "Assets/StreamingAssets/Levels/ice.txt").write_text("#######\n#@%~~.#\n#######")
+    export_to_unity(Always(width=7, planes=5), "mine")
+    game = editor(program=stand_in_with_ice).play(firstModel="mine", firstLevels="ice")
+    assert game.board() == "#######|#@$~~.#|#######"
+    assert game.wait(0.6).board() == "#######|# @~~*#|#######"
+    assert game.figure("Solved").startswith("1 of 1")
+    planes = np.reshape(game.decisions[0]["observation"], (5, 3, 7))
+    assert planes[4, 1].tolist() == [0, 0, 1, 1, 1, 0, 0]
+    assert "dqn-5x5 sees 4 kinds of tile, but this game has 5" in game.press("M M").texts[-1]

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from sokoban_agents.unity.testing import MODES, run_tests
+from sokoban_agents.unity.editor import MODES, run_tests
 
 
 @pytest.mark.parametrize("mode", MODES)

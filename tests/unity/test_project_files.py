@@ -10,6 +10,7 @@ import yaml
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.unity import meta as unity_meta
 from sokoban_agents.unity.editor import build_with_unity, pinned_version
+from sokoban_agents.unity.players import rules_fingerprint
 from support import ROOT
 
 PROJECT = ROOT / "unity/SokobanProject"
@@ -112,6 +113,8 @@ def test_the_menu_item_replaces_the_other_hosts_player(editor, project):
     editor().do("menu", "Sokoban/Build Headless Player")
     assert (folder / "Sokoban").is_file()
     assert not (folder / "dotnet").exists()
+    stamp = json.loads((folder / "build.json").read_text())
+    assert (stamp["host"], stamp["rules"]) == ("unity", rules_fingerprint())
 
 
 def test_the_build_script_reports_what_went_wrong(stand_in_unity, project, tmp_path):

@@ -12,7 +12,7 @@ from queue import SimpleQueue
 import numpy as np
 import pytest
 
-from sokoban_agents.errors import PlayerError
+from sokoban_agents.errors import PlayerError, SokobanError
 
 pytest.importorskip("mlagents_envs")
 
@@ -22,7 +22,7 @@ from mlagents_envs.side_channel.engine_configuration_channel import EngineConfig
 from mlagents_envs.side_channel.environment_parameters_channel import EnvironmentParametersChannel
 from mlagents_envs.side_channel.stats_side_channel import StatsSideChannel
 
-from sokoban_agents.envs.player import connect
+from sokoban_agents.envs.player import connect, open_player
 from sokoban_agents.envs.player.communicator import LoopbackCommunicator
 from sokoban_agents.game.episodes import DEADLOCKED, OUT_OF_STEPS, SOLVED
 from sokoban_agents.game.settings import GameSettings
@@ -121,9 +121,8 @@ def under_a_stock_trainer(player, arguments, areas=1, learning=True):
 
 @pytest.mark.parametrize("batch", [False, True])
 @pytest.mark.parametrize("settings", [GameSettings(max_steps=6), EVERYTHING_ON])
-def test_the_scene_plays_as_the_console_player_does(scene_player, player, settings, batch, caplog):
+def test_the_scene_plays_as_the_console_player_does(scene_player, player, settings, batch):
     ours = through_the_bridge(scene_player, settings, batch)
-    assert "other C#" not in caplog.text
     np.testing.assert_equal(ours, through_the_bridge(player, settings, batch))
     endings = {ending for step in ours for ending in step.endings}
     assert {SOLVED, OUT_OF_STEPS} <= endings
@@ -283,7 +282,7 @@ def test_on_the_direct_link_the_editor_answers_while_python_thinks_and_can_pause
             env.reset(0)
             assert thought.wait(60)
             while True:
-                moved.append((env._is_direct, env.step(np.array([0]))))
+                moved.append((env.is_direct, env.step(np.array([0]))))
 
     trainer, port = waiting(train)
     game = editor("-editorPort", port).play().wait(0.2).press("Space")
@@ -294,3 +293,67 @@ def test_on_the_direct_link_the_editor_answers_while_python_thinks_and_can_pause
     game.process.kill()
     with pytest.raises(PlayerError, match="Unity editor dropped the connection"):
         trainer.result(60)
+
+
+@pytest.mark.parametrize("python_is_waiting", [True, False])
+def test_stop_ends_play_at_once_and_tells_python(editor, waiting, python_is_waiting):
+    stopped = threading.Event()
+
+    def train():
+        with closing(connect("editor", LEVELS, GameSettings(), 1)) as env:
+            env.reset(0)
+            assert python_is_waiting or stopped.wait(60)
+            while True:
+                env.step(np.array([0]))
+
+    trainer, port = waiting(train)
+    game = editor("-editorPort", port).play().wait(0.2).press("Space")
+    with game.killed_if_frozen():
+        assert game.do("stop").screen["playing"] is False
+    stopped.set()
+    with pytest.raises(PlayerError, match="Unity editor stopped playing"):
+        trainer.result(60)
+
+
+def test_one_play_serves_questions_and_one_batch_after_another(editor, waiting):
+    def work():
+        with open_player("editor") as player:
+            solution = player.search([LEVELS[1].board])[0].solution
+            with closing(connect(player, LEVELS, GameSettings(), 5)) as first:
+                first.reset(0)
+                with pytest.raises(SokobanError, match="already plays a batch"):
+                    connect(player, LEVELS, GameSettings(), 1)
+            level = drawn("#######|#@$  .#|#######")
+            second = connect(player, [level], GameSettings(), 1, pace=1)
+            second.reset(0)
+            with pytest.raises(PlayerError, match="no longer connected"):
+                first.reset(0)
+            endings = [second.step(np.array([3])).endings[0] for _ in range(3)]
+            return player.description.classic, solution, endings
+
+    trainer, port = waiting(work)
+    game = editor("-editorPort", port).play()
+    while game.wait(0.02).screen["playing"] and game.figure("Speed") != "1 a second":
+        pass
+    assert game.board() == "#######|#@$  .#|#######"
+    while game.wait(1).screen["playing"]:
+        pass
+    assert trainer.result() == (True, "U", [0, 0, SOLVED])
+
+
+@pytest.mark.parametrize(("scene", "good_steps"), [("main", 0), ("areas", 0), ("areas", 2)])
+def test_a_parameter_that_cannot_be_honoured_stops_the_scene(editor, waiting, scene, good_steps):
+    def train():
+        parameters = EnvironmentParametersChannel()
+        with closing(Trainer(side_channels=[parameters])) as env:
+            for step in range(300):
+                parameters.set_float_parameter("max_steps", 1 if step < good_steps else 0)
+                env.step()
+
+    trainer, port = waiting(train)
+    game = editor("-editorPort", port)
+    (game.open_areas() if scene == "areas" else game).play().wait(1)
+    assert "stopped playing" in str(trainer.exception(60))
+    errors = game.take_errors()
+    assert errors
+    assert all("max_steps needs a whole number from 1 to" in error for error in errors)

@@ -52,6 +52,8 @@ class Player:
     def __init__(self, link: "AnyLink") -> None:
         self.link = link
         self.description: Description = link.description
+        self.backend: BatchBackend | None = None
+        """The batch that `connect` last began on it."""
         self._one_at_a_time = threading.Lock()
 
     @property
@@ -138,8 +140,11 @@ def connect(
     if isinstance(env, Player):
         if not batch:
             raise SokobanError("An open player plays only batches. Give its path instead.")
+        if env.backend and env.backend.is_open:
+            raise SokobanError("This player already plays a batch. Close that environment first.")
         backend = BatchBackend(env.link, settings, view, boards, len(levels), owns_link=False)
         env.link.ask(*setup)
+        env.backend = backend
         return backend
 
     # ML-Agents fixes its agents at the first reset, so their game must travel with that.

@@ -46,6 +46,7 @@ class PlayerBackend:
         self._settings = settings.model_copy(update=view.as_settings())
         self._shape, self._actions = (planes, view.height, view.width), view.actions
         self._boards, self._levels, self._owns_link = boards, levels, owns_link
+        self.is_open = True
         self._pins: list[bytes] = []
         self._seeds: list[bytes] = []
 
@@ -58,9 +59,8 @@ class PlayerBackend:
     def is_direct(self) -> bool:
         return self.link.is_direct
 
-    _is_direct = is_direct
-
     def load(self, levels: Sequence[Level]) -> None:
+        self._check_open()
         if self.description.classic:
             pack(levels)  # refuses a bad level before any has been replaced
         self._settings.view_for(levels)
@@ -76,8 +76,13 @@ class PlayerBackend:
         self._seeds.append(records.seeds(seeds))
 
     def close(self) -> None:
+        self.is_open = False
         if self._owns_link:
             self.link.close()
+
+    def _check_open(self) -> None:
+        if not self.is_open:  # its player may be playing another batch
+            raise PlayerError("The player is no longer connected. Make a new environment.")
 
     def _take_unsent(self) -> list[bytes]:
         unsent, self._pins, self._seeds = self._pins + self._seeds, [], []
@@ -96,6 +101,7 @@ class BatchBackend(PlayerBackend):
         return self._ask(records.step(checked_actions(actions, self._boards, self._actions)))
 
     def _ask(self, request: bytes) -> Step:
+        self._check_open()
         unsent = self._take_unsent() if self._pins or self._seeds else ()
         report, boards = self.link.ask(*unsent, request), self._boards
         ended, odd = divmod(len(report) - self._least_bytes, self._ending_bytes)

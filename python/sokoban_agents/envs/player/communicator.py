@@ -14,7 +14,7 @@ from sokoban_agents.errors import SokobanError
 
 _HOST = "127.0.0.1"
 _CONTINUE, _CLOSE = 200, 400
-_GOODBYE = UnityMessageProto(header={"status": _CLOSE}).SerializeToString()
+_GOODBYE: bytes = UnityMessageProto(header={"status": _CLOSE}).SerializeToString()
 _POLL_SECONDS = 0.1
 
 
@@ -28,7 +28,7 @@ class LoopbackCommunicator:
     def __init__(self, port: int, timeout: float) -> None:
         self.timeout = timeout
         self.heard_goodbye = False
-        self._calls: SimpleQueue[tuple[bytes, Any]] = SimpleQueue()
+        self._calls: SimpleQueue[tuple[Any, Any]] = SimpleQueue()
         self._answers: SimpleQueue[bytes] = SimpleQueue()
         self._open_call: Any = None
         _check_free(port)
@@ -64,22 +64,27 @@ class LoopbackCommunicator:
         self._worker.stop()
 
     def _serve(self, request: bytes, call: Any) -> bytes:
-        self._calls.put((request, call))
-        return self._answers.get()
+        """A goodbye is answered here, in gRPC's thread. The editor is frozen until it has that
+        answer, and the main thread may be training, or waiting on the direct link.
+        """
+        message = UnityMessageProto.FromString(request)
+        is_goodbye = message.header.status != _CONTINUE
+        self.heard_goodbye |= is_goodbye
+        self._calls.put((message, call))
+        return _GOODBYE if is_goodbye else self._answers.get()
 
     def _next_call(self, poll_callback: Callable[[], None], hung_up: bool) -> Any:
         # Counting polls, and not the clock, forgives the time for which this job was suspended.
         silence = 0.0
         while silence < self.timeout:
             try:
-                request, self._open_call = self._calls.get(timeout=_POLL_SECONDS)
+                message, self._open_call = self._calls.get(timeout=_POLL_SECONDS)
             except Empty:
                 poll_callback()
                 if hung_up:
                     raise LostPlayerError("dropped the connection") from None
                 silence += _POLL_SECONDS
                 continue
-            message = UnityMessageProto.FromString(request)
             if message.header.status != _CONTINUE:
                 raise LostPlayerError("stopped playing")
             return message.unity_output

@@ -1,6 +1,7 @@
 using System;
 using System.Collections.Generic;
 using System.Linq;
+using UnityEngine.SceneManagement;
 
 namespace UnityEngine
 {
@@ -157,6 +158,8 @@ namespace UnityEngine
 
     public sealed class GameObject : Object
     {
+        private Scene? _scene;
+
         public GameObject(string name)
         {
             this.name = name;
@@ -165,6 +168,12 @@ namespace UnityEngine
         }
 
         public Transform transform { get; }
+
+        public Scene scene
+        {
+            get => _scene ?? SceneManager.Active;
+            internal set => _scene = value;
+        }
 
         public bool activeSelf { get; private set; } = true;
 

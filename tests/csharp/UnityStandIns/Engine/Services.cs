@@ -119,6 +119,14 @@ namespace UnityEngine.SceneManagement
 
         public bool isDirty { get; internal set; }
 
+        public static bool operator ==(Scene lhs, Scene rhs) => lhs.path == rhs.path;
+
+        public static bool operator !=(Scene lhs, Scene rhs) => lhs.path != rhs.path;
+
+        public override bool Equals(object other) => other is Scene scene && this == scene;
+
+        public override int GetHashCode() => path?.GetHashCode() ?? 0;
+
         public GameObject[] GetRootGameObjects() => World.Roots;
     }
 
@@ -129,6 +137,8 @@ namespace UnityEngine.SceneManagement
         public static Scene GetActiveScene() => Active;
 
         public static void LoadScene(string sceneName) => Open(StandIns.Project.SceneInBuild(sceneName));
+
+        public static void MoveGameObjectToScene(GameObject go, Scene scene) => go.scene = scene;
 
         internal static Scene Open(string path)
         {

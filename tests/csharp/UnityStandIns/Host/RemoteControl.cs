@@ -8,6 +8,7 @@ using Unity.InferenceEngine;
 using UnityEditor;
 using UnityEditor.Compilation;
 using UnityEngine;
+using UnityEngine.SceneManagement;
 
 namespace StandIns
 {
@@ -17,6 +18,8 @@ namespace StandIns
     /// </summary>
     internal sealed class RemoteControl : IModelRuntime
     {
+        private static Scene? _prefabStage;
+
         private readonly List<string> _log = new();
 
         public RemoteControl()
@@ -66,6 +69,8 @@ namespace StandIns
                 case "set": Set(first.AsObject(), (string)second); break;
                 case "duplicate": Duplicate((string)first, (float)second); break;
                 case "play": Play(); break;
+                case "stop": EditorApplication.isPlaying = false; break;
+                case "prefab": OpenPrefab((string)first); break;
                 case "wait": Wait((double)first); return;
                 case "key": Press(Enum.Parse<KeyCode>((string)first)); break;
                 case "click": Mouse(EventType.MouseUp, first, 0); break;
@@ -113,6 +118,14 @@ namespace StandIns
         private static void Duplicate(string name, float x) => UnityEngine.Object.Instantiate(
             World.Roots.First(root => root.name == name), new Vector3(x, 0, 0), Quaternion.identity);
 
+        /// <summary>Prefab Mode puts a copy in a scene of its own, and shows that scene alone.</summary>
+        private static void OpenPrefab(string name)
+        {
+            GameObject copy = Serialized.InactiveCopy(World.Roots.First(root => root.name == name));
+            copy.scene = (_prefabStage = new Scene { path = "Prefab Mode" }).Value;
+            copy.SetActive(true);
+        }
+
         /// <summary>As Unity does, plays a copy of the scene that has only what would be saved.</summary>
         private static void Play()
         {
@@ -135,15 +148,20 @@ namespace StandIns
             if (!Application.isPlaying)
             {
                 World.Broadcast("Update");
+                for (; EditorWindow.Focused != null && Time.Now < end; Time.Now += World.FrameSeconds)
+                {
+                    World.Send(EditorWindow.Focused, "Update");
+                }
             }
             else if (!EditorApplication.isPlaying)
             {
-                World.UnloadScene();
-                Application.isPlaying = false;
+                // ML-Agents says goodbye, and waits for the answer, before any script hears of the end.
                 if (Unity.MLAgents.Academy.IsInitialized)
                 {
                     Unity.MLAgents.Academy.Instance.Dispose();
                 }
+                World.UnloadScene();
+                Application.isPlaying = false;
             }
         }
 
@@ -190,6 +208,7 @@ namespace StandIns
                 }),
                 tiles = World.Objects.Where(one => one.activeSelf && one.transform.Parent?.gameObject.name == "Tiles")
                     .Where(one => one.GetComponent<Camera>() is null)
+                    .Where(one => one.transform.Parent.gameObject.scene == (_prefabStage ?? SceneManager.Active))
                     .Select(one => (one.name, at: one.transform.position))
                     .Select(one => new { one.name, one.at.x, one.at.y, one.at.z }),
                 images = GUI.Images

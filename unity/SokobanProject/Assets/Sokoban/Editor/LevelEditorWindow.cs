@@ -14,7 +14,9 @@ namespace Sokoban.Editor
     {
         private const float Margin = 6;
         private const float RowHeight = 22;
+        private const float SolutionButtonWidth = 100;
         private const int NewSide = 7;
+        private const double SecondsPerMove = 0.25;
 
         private static readonly Square[] Brushes = new[] { Square.Wall, Square.Floor }
             .Concat(Tiles.All.Skip(1).Select(tile => tile.Square)).ToArray();
@@ -22,6 +24,7 @@ namespace Sokoban.Editor
         private static readonly string[] ToolNames = Brushes.Select(brush => brush.ToString()).Append("Play").ToArray();
 
         private readonly List<Direction> _moves = new();
+        private readonly Queue<Direction> _solutionToShow = new();
 
         // These are what Undo restores, and what outlives a reload of the scripts.
         [SerializeField] private string _drawing = LevelDraft.Room(NewSide, NewSide).Drawing;
@@ -32,6 +35,9 @@ namespace Sokoban.Editor
         private int _tool;
         private string _news = "";
         private bool _newsIsBad;
+        private LevelCheck _check;
+        private bool _awaitsCheck;
+        private double _nextMoveTime;
 
         private LevelDraft Draft => new(_drawing);
 
@@ -41,6 +47,21 @@ namespace Sokoban.Editor
         private void OnEnable() => Undo.undoRedoPerformed += Refresh;
 
         private void OnDisable() => Undo.undoRedoPerformed -= Refresh;
+
+        private void Update()
+        {
+            if (_awaitsCheck && _check.IsDone)
+            {
+                _awaitsCheck = false;
+                Repaint();
+            }
+            if (_solutionToShow.Count > 0 && Time.realtimeSinceStartupAsDouble >= _nextMoveTime)
+            {
+                _moves.Add(_solutionToShow.Dequeue());
+                _nextMoveTime = Time.realtimeSinceStartupAsDouble + SecondsPerMove;
+                Repaint();
+            }
+        }
 
         private void OnGUI()
         {
@@ -58,9 +79,7 @@ namespace Sokoban.Editor
             bool playing = _tool == Brushes.Length && board != null;
             Rect status = Cell(3, 0, 1);
             status.height *= 2;
-            bool bad = _news != "" ? _newsIsBad : board == null || board.IsDeadlocked;
-            string text = _news != "" ? _news : problem ?? Verdict(board, playing);
-            EditorGUI.HelpBox(status, text, bad ? MessageType.Warning : MessageType.Info);
+            DrawStatus(status, problem, board, playing);
 
             float top = status.y + status.height + Margin;
             var canvas = new LevelCanvas(
@@ -77,13 +96,52 @@ namespace Sokoban.Editor
             }
         }
 
-        private static string Verdict(Board board, bool playing) =>
+        private static string Progress(Board board) =>
             board.Ending == Ending.Solved ? $"Solved in {board.Steps} moves and {board.Pushes} pushes. R restarts."
-            : board.IsDeadlocked ? playing && board.Steps > 0
-                ? "Deadlocked. Z undoes, and R restarts."
-                : "The form is right, but a box is stuck from the start."
-            : playing ? $"{board.Steps} moves. The arrows or W A S D move, Z undoes, and R restarts."
-            : "The form is right. Play it, or save it and run `sokoban solve`, to see if it can be solved.";
+            : board.IsDeadlocked ? "Deadlocked. Z undoes, and R restarts."
+            : $"{board.Steps} moves. The arrows or W A S D move, Z undoes, and R restarts.";
+
+        private void DrawStatus(Rect area, string problem, Board board, bool playing)
+        {
+            bool stuck = problem == null && board.Steps == 0 && board.IsDeadlocked;
+            LevelCheck check = problem == null && !stuck ? CheckOfDraft() : null;
+            (string text, bool bad) = _news != "" ? (_news, _newsIsBad)
+                : problem != null ? (problem, true)
+                : stuck ? ("Unsolvable: a box is stuck from the start.", true)
+                : playing ? (Progress(board), board.IsDeadlocked)
+                : (check?.Verdict ?? LevelCheck.Checking, check?.IsBad == true);
+            if (check?.Solution is string solution)
+            {
+                area.width -= SolutionButtonWidth + Margin;
+                var button = new Rect(area.x + area.width + Margin, area.y, SolutionButtonWidth, area.height);
+                if (GUI.Button(button, "Show Solution"))
+                {
+                    Show(solution);
+                }
+            }
+            EditorGUI.HelpBox(area, text, bad ? MessageType.Warning : MessageType.Info);
+        }
+
+        /// <summary>One search runs at a time, so this is null while an earlier drawing's is still going.</summary>
+        private LevelCheck CheckOfDraft()
+        {
+            if (_check == null || (_check.IsDone && _check.Drawing != _drawing))
+            {
+                (_check, _awaitsCheck) = (new LevelCheck(Draft), true);
+            }
+            return _check.Drawing == _drawing ? _check : null;
+        }
+
+        private void Show(string solution)
+        {
+            Refresh();
+            (_tool, GUIUtility.keyboardControl) = (Brushes.Length, 0);
+            _nextMoveTime = Time.realtimeSinceStartupAsDouble + SecondsPerMove;
+            foreach (char letter in solution.ToLowerInvariant())
+            {
+                _solutionToShow.Enqueue((Direction)Search.Letters.IndexOf(letter));
+            }
+        }
 
         private void DrawFileButtons()
         {
@@ -162,6 +220,7 @@ namespace Sokoban.Editor
         private void KeepMoves(int count)
         {
             _moves.RemoveRange(count, _moves.Count - count);
+            _solutionToShow.Clear();
             _news = "";
             Repaint();
         }

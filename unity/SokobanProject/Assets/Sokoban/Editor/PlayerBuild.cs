@@ -21,6 +21,11 @@ namespace Sokoban.Editor
             string fresh = folder + ".menu";
             DeleteIfThere(fresh);
             Build(fresh);
+
+            // `sokoban build` reads this stamp, and so never takes the player for a stale .NET one.
+            File.WriteAllText(
+                Path.Combine(fresh, "build.json"),
+                $"{{\"version\": 1, \"host\": \"unity\", \"sources\": null, \"rules\": \"{FingerprintStamp.OfSources()}\"}}");
             DeleteIfThere(folder);
             Directory.Move(fresh, folder);
             Debug.Log($"Built the player in {folder}.");

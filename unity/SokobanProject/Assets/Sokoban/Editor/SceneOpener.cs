@@ -1,3 +1,4 @@
+using Sokoban.Runtime;
 using UnityEditor;
 using UnityEditor.Compilation;
 using UnityEditor.SceneManagement;
@@ -33,6 +34,9 @@ namespace Sokoban.Editor
             if (!Application.isBatchMode)
             {
                 EditorApplication.delayCall += ReplaceUntitledScene;
+                Launch.StopRequested += LeavePlayMode;
+
+                // Neither Core's state nor ML-Agents' survives the reload that follows a script's change.
                 CompilationPipeline.compilationStarted += _ => LeavePlayMode();
             }
         }
@@ -46,7 +50,6 @@ namespace Sokoban.Editor
             }
         }
 
-        // Neither Core's state nor ML-Agents' survives the reload that follows a script's change.
         private static void LeavePlayMode()
         {
             if (EditorApplication.isPlaying)

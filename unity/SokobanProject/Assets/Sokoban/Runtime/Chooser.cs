@@ -54,7 +54,12 @@ namespace Sokoban.Runtime
 
         private static int Wrapped(int index, int count) => (index + count) % count;
 
-        private static bool HasWorkToDo(Level level) => level.Squares.ToArray().Contains(Square.Box);
+        private static bool HasWorkToDo(Level level)
+        {
+            var grid = new GridManager();
+            grid.Load(level);
+            return !grid.IsLevelComplete();
+        }
 
         private void Begin(Level level)
         {
@@ -84,6 +89,10 @@ namespace Sokoban.Runtime
             try
             {
                 var model = new ListedModel(_models[_player - 1]);
+                if (model.IsFromAnotherGame)
+                {
+                    Warn($"{model.Name} learned under other rules than these.");
+                }
                 return new ModelSession(model, LevelsThatFit(model));
             }
             catch (SokobanException error)

@@ -35,7 +35,7 @@ namespace Sokoban.Runtime
         [Range(0, Level.MaxSide)]
         public int width;
 
-        [Tooltip("Vector: the wall, goal, box and player planes as one list. Grid: the same numbers as a "
+        [Tooltip("Vector: the planes, one for each tile, as one list. Grid: the same numbers as a "
             + "visual observation, for convolutional encoders such as match3.")]
         public SensorKind sensor;
 

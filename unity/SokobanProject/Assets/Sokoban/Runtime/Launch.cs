@@ -12,6 +12,9 @@ namespace Sokoban.Runtime
     {
         private const string PortArgument = "--mlagents-port";
 
+        /// <summary>Asks the editor to leave Play, which also says goodbye to a trainer.</summary>
+        public static event Action StopRequested;
+
         public static bool StartedByTrainer => Environment.GetCommandLineArgs().Contains(PortArgument);
 
         /// <summary>A build with no window. The editor is in batch mode only to build or to run tests.</summary>
@@ -56,6 +59,8 @@ namespace Sokoban.Runtime
                     $"No trainer answered. Start the trainer first, and pass its {PortArgument}.");
             }
         }
+
+        public static void StopPlaying() => StopRequested?.Invoke();
 
         /// <summary>Logs an error, and ends a build that nobody is watching.</summary>
         public static void Fail(Exception error)

@@ -3,6 +3,7 @@ using System.Collections.Generic;
 using System.Linq;
 using Sokoban.Core;
 using UnityEngine;
+using UnityEngine.SceneManagement;
 
 namespace Sokoban.Runtime
 {
@@ -82,6 +83,10 @@ namespace Sokoban.Runtime
                 foreach (Transform part in Drawing.GetComponentsInChildren<Transform>(true))
                 {
                     part.gameObject.hideFlags = HideFlags.HideAndDontSave;
+                }
+                if (gameObject.scene != SceneManager.GetActiveScene()) // Prefab Mode shows only its own scene
+                {
+                    SceneManager.MoveGameObjectToScene(Drawing.gameObject, gameObject.scene);
                 }
             }
             FollowThisObject();

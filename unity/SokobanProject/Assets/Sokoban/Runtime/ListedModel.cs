@@ -19,6 +19,13 @@ namespace Sokoban.Runtime
         {
             Asset = asset;
             Settings settings = ReadSettings(Name);
+            if (settings.planes != View.Planes)
+            {
+                throw new SokobanException($"{Name} sees {settings.planes} kinds of tile, but this game has "
+                    + $"{View.Planes}. Train a model in this game. {WayOut}");
+            }
+            IsFromAnotherGame = !string.IsNullOrEmpty(settings.game)
+                && settings.game != (Fingerprint.IsClassic ? "classic" : Fingerprint.Current);
             ViewKind kind = settings.view == "window" ? ViewKind.Window : ViewKind.Board;
             View = new View(kind, settings.height, settings.width, settings.stay);
             Sampled = settings.sampled;
@@ -36,6 +43,9 @@ namespace Sokoban.Runtime
 
         /// <summary>Whether it draws its actions; otherwise it takes the best.</summary>
         public bool Sampled { get; }
+
+        /// <summary>False, too, if its settings do not say which rules it learned under.</summary>
+        public bool IsFromAnotherGame { get; }
 
         public static ModelAsset[] Assets() =>
             Resources.LoadAll<ModelAsset>(Folder).OrderBy(asset => asset.name, StringComparer.Ordinal).ToArray();
@@ -77,6 +87,8 @@ namespace Sokoban.Runtime
             public string sensor = "vector";
             public int height = 0;
             public int width = 0;
+            public int planes = 4;
+            public string game = "";
             public bool stay = false;
             public bool sampled = false;
         }

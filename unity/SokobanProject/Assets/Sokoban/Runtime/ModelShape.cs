@@ -26,7 +26,7 @@ namespace Sokoban.Runtime
                 || outputs.Except(model.outputs.Select(one => one.name)).Any())
             {
                 throw new SokobanException(
-                    $"{_name} lacks the inputs or outputs of a Sokoban model. {ListedModel.WayOut}");
+                    $"{_name} lacks the inputs or outputs of a Sokoban model with {View.Planes} planes. {ListedModel.WayOut}");
             }
             _actions = masks[0];
         }
@@ -34,10 +34,9 @@ namespace Sokoban.Runtime
         /// <summary>Refuses a model that does not fit a training area, and says which fields to change.</summary>
         public static void Check(ModelAsset asset, bool deterministic, View view, SensorKind sensor)
         {
-            var shape = new ModelShape(asset, deterministic);
-
             // A board and a window can have one shape, and only an export's settings tell them apart.
             View own = ListedModel.Find(asset)?.View;
+            var shape = new ModelShape(asset, deterministic);
             string misfit = shape.Misfit(view, sensor) ?? (own == null || own.ToString() == view.ToString()
                 ? null
                 : $"{asset.name} learned with a {own}, but this is a {view}.");

@@ -13,6 +13,7 @@ namespace Sokoban.Runtime
         private Board _board;
         private View _view;
         private SensorKind _sensor;
+        private TrainingArea _area;
         private bool _joined;
         private bool _unobserved;
 
@@ -32,8 +33,15 @@ namespace Sokoban.Runtime
 
         public override void OnEpisodeBegin()
         {
-            _board.BeginEpisode();
             _unobserved = true;
+            try
+            {
+                _board.BeginEpisode();
+            }
+            catch (Exception error) when (_area != null) // in the other scene, SceneBootstrap catches it
+            {
+                _area.Stop(error);
+            }
         }
 
         public override void CollectObservations(VectorSensor sensor)
@@ -57,10 +65,17 @@ namespace Sokoban.Runtime
 
         public override void WriteDiscreteActionMask(IDiscreteActionMask actionMask)
         {
-            int allowed = _board.AllowedActions();
-            for (int action = 0; action < _view.Actions; action++)
+            try
             {
-                actionMask.SetActionEnabled(0, action, ((allowed >> action) & 1) != 0);
+                int allowed = _board.AllowedActions();
+                for (int action = 0; action < _view.Actions; action++)
+                {
+                    actionMask.SetActionEnabled(0, action, ((allowed >> action) & 1) != 0);
+                }
+            }
+            catch (Exception error) when (_area != null)
+            {
+                _area.Stop(error);
             }
         }
 
@@ -71,7 +86,14 @@ namespace Sokoban.Runtime
             {
                 return;
             }
-            AddReward((float)_board.Step(actions.DiscreteActions[0]));
+            try
+            {
+                AddReward((float)_board.Step(actions.DiscreteActions[0]));
+            }
+            catch (Exception error) when (_area != null)
+            {
+                _area.Stop(error);
+            }
             if (_board.Ending == Ending.OutOfSteps)
             {
                 EpisodeInterrupted();
@@ -102,7 +124,7 @@ namespace Sokoban.Runtime
         // The area is asked from here, since Unity may enable the agent before it wakes the area.
         protected override void OnEnable()
         {
-            _joined = !TryGetComponent(out TrainingArea area) || area.TryBegin();
+            _joined = !TryGetComponent(out _area) || _area.TryBegin();
             if (_joined)
             {
                 base.OnEnable();
@@ -111,9 +133,9 @@ namespace Sokoban.Runtime
 
         protected override void OnDisable()
         {
-            if (TryGetComponent(out TrainingArea area))
+            if (_area is not null)
             {
-                area.End();
+                _area.End();
             }
             if (_joined)
             {

@@ -93,7 +93,16 @@ namespace Sokoban.Runtime
             }
             Side = Game.Tiers.SelectMany(levels => levels).Max(level => Math.Max(level.Height, level.Width));
             Game.EpisodeEnded += OnEpisodeEnded;
-            Board.BeginEpisode(); // ML-Agents would wait for the first step, and there must be a picture
+            try
+            {
+                Board.BeginEpisode(); // ML-Agents would wait for the first step, and there must be a picture
+            }
+            catch (Exception error)
+            {
+                Game = null;
+                Stop(error);
+                return false;
+            }
             _agent.Play(Board, Game.View);
             PlayByHandIfTheModelCannot();
             Academy.Instance.AgentPreStep += AskForDecision;
@@ -109,6 +118,17 @@ namespace Sokoban.Runtime
             {
                 Academy.Instance.AgentPreStep -= AskForDecision;
             }
+        }
+
+        /// <summary>Ends Play at a fault in the game. Unity would log it and go on, while a trainer waited.</summary>
+        internal void Stop(Exception error)
+        {
+            if (Problem != error.Message)
+            {
+                Problem = error.Message;
+                Launch.Fail(error);
+            }
+            Launch.StopPlaying();
         }
 
         /// <summary>Keeps a key's move for the academy's next step.</summary>
