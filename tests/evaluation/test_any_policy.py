@@ -11,9 +11,7 @@ from gymnasium.spaces import Box, Discrete
 
 import sokoban_agents as sa
 from sokoban_agents.cli.main import main
-from sokoban_agents.evaluation import playing
-from sokoban_agents.evaluation import wandering as _wandering
-from sokoban_agents.evaluation.result import Benchmark
+from sokoban_agents.evaluation import rollouts
 from sokoban_agents.models.policy import drawn_actions
 from support import command, drawn
 from training_support import ONE_PUSH, ROUND_THE_BOX
@@ -84,10 +82,10 @@ def mine(tmp_path, monkeypatch):
 @pytest.mark.parametrize("boards", [2, 4096])
 @pytest.mark.parametrize("kind", [Recurrent, Resetting])
 def test_memory_follows_its_board_and_is_cleared_for_each_episode(monkeypatch, kind, boards):
-    monkeypatch.setattr(playing, "_MOST_BOARDS", boards)
+    monkeypatch.setattr(rollouts, "_MOST_BOARDS", boards)
     result = evaluate(kind(), episodes=3)
     assert traces(result) == ["uR", "urR", "urrR"]
-    assert [{one.steps for one in level.outcomes} for level in result.levels] == [{2}, {3}, {4}]
+    assert [level.moves for level in result.levels] == [(3 * n, 3 * n * n) for n in (2, 3, 4)]
 
 
 def test_a_player_gives_an_outside_policy_the_same_figures(player):
@@ -104,12 +102,18 @@ def test_a_function_without_memory_is_asked_only_about_the_episodes_that_count()
     ("shape", "actions", "flags", "view", "form"),
     [
         ((4, 3, 7), 5, {}, "3x7 board view with 5", {}),
-        ((196,), 4, {}, "7x7 board view with 4", {}),
+        ((196,), 4, {"view": "board"}, "7x7 board view with 4", {}),
         ((84,), 4, {"size": "3x7"}, "3x7 board", {}),
         ((4, 5, 5), 4, {"view": "window"}, "5x5 window", {}),
         ((4, 3, 7), 84, {}, "3x7 board", {"actions": "pushes"}),
         ((3, 7, 3), 4, {}, "3x7 board", {"observation": "rgb"}),
-        ((3, 42, 42), 4, {"tile": 6}, "7x7 board", {"observation": "rgb", "tile": 6}),
+        (
+            (3, 42, 42),
+            4,
+            {"tile": 6, "view": "board"},
+            "7x7 board",
+            {"observation": "rgb", "tile": 6},
+        ),
     ],
 )
 def test_spaces_show_the_view_and_the_form(shape, actions, flags, view, form):
@@ -153,22 +157,23 @@ def test_the_seed_reaches_the_shared_generators_and_leaves_them_as_they_were():
 
 def test_random_play_draws_as_any_policy_with_equal_scores_would():
     masks = np.random.default_rng(0).random((2000, 4)) < 0.7
-    ours = sa.load_model("random").act(masks, masks, np.random.default_rng(1))
+    ours = sa.load_model("random").act(
+        np.zeros((2000, 4, 5, 5), np.uint8), masks, np.random.default_rng(1)
+    )
     assert (ours == drawn_actions(np.zeros(masks.shape), masks, np.random.default_rng(1))).all()
 
 
 @pytest.mark.parametrize(("mask", "stay"), [("none", False), ("none", True), ("deadlock", False)])
 def test_random_play_beside_a_function_is_that_of_the_environment(monkeypatch, mask, stay):
-    monkeypatch.setattr(_wandering, "_STEPS_AT_ONCE", 9 * 700)  # so that levels span batches
+    monkeypatch.setattr(rollouts, "_STEPS_AT_ONCE", 9 * 700)  # so that levels span batches
     terms = {"episodes": 1500, "mask": mask, "stay": stay, "solver_seconds": 0}
     quick = evaluate(lambda _, action_masks: action_masks.argmax(axis=1), **terms).random
     usual = evaluate("random", **terms)
-    assert quick.rates("solve_rate") == pytest.approx(usual.rates("solve_rate"), abs=0.06)
+    assert quick.table("solve_rate") == pytest.approx(usual.table("solve_rate"), abs=0.06)
     assert quick.blocked_share == pytest.approx(usual.blocked_share, abs=0.02)
     for level in quick.levels:
-        first = level.outcomes[0]
-        assert (len(level.outcomes), len(level.trace)) == (1500, first.steps)
-        assert level.trace.count("R") == first.pushes == first.solved
+        assert level.episodes == 1500
+        assert level.trace.endswith("R") if level.ending != "failed" else len(level.trace) == 9
 
 
 def test_a_lone_level_has_an_interval_over_its_episodes():
@@ -201,10 +206,6 @@ def test_trained_on_finds_seen_rooms():
     result = evaluate(right, [ONE_PUSH, CORRIDORS[0]], trained_on=[ROUND_THE_BOX])
     assert (result.seen_levels, evaluate(right).seen_levels) == (1, None)
     assert result.notes[0].startswith("Not unseen: 1 of these 2 levels")
-
-
-def test_a_benchmark_takes_levels_and_policies_in_any_form():
-    assert Benchmark(iter([ONE_PUSH])).evaluate(right).solve_rate == 1
 
 
 def test_a_policy_that_raises_is_traced_to_its_level_and_step():

@@ -10,11 +10,12 @@ import pytest
 from PIL import Image
 
 import sokoban_agents as sa
+from sokoban_agents.envs.game import Game
 from sokoban_agents.envs.player import link
-from sokoban_agents.evaluation import failures as _failures
 from sokoban_agents.evaluation.intervals import paired_interval
-from sokoban_agents.evaluation.tables import groups_of
+from sokoban_agents.evaluation.results import groups_of
 from sokoban_agents.game.traces import replay, trace_of
+from sokoban_agents.solver import search
 from sokoban_agents.solver.solve import Solution
 from sokoban_agents.unity.players import find_executable
 from support import command, drawn
@@ -65,7 +66,7 @@ def is_solvable(grid):
         ("urdl", True, "deadlock", 2),
         ("rdrullr", True, "deadlock", 3),
         ("udu", True, "loop", None),
-        ("l", True, "loop", None),
+        ("ll", True, "loop", None),
         ("udu", False, "timeout", None),
         ("urr", True, "timeout", None),
     ],
@@ -75,19 +76,46 @@ def test_each_kind_of_failure(moves, deterministic, failure, fatal_move):
     assert (level.failure, level.fatal_move) == (failure, fatal_move)
 
 
-def test_a_level_that_was_never_solvable_has_no_fatal_move():
-    for board in ("#####|#$@.#|#####", "#######|#.@$  #|##### #|#######"):
-        level = played(drawn(board), "r")
-        assert (level.failure, level.fatal_move) == ("deadlock", None)
+def test_a_level_that_no_agent_can_solve_is_not_blamed_on_this_one():
+    boards = ("#####|#$@.#|#####", "#######|#.@$  #|##### #|#######", "#######|#@  $.#|#######")
+    result = sa.evaluate(right, [*map(drawn, boards), EASY], env="python", max_steps=2)
+    assert [level.failure for level in result.levels] == ["impossible"] * 3 + [None]
+    assert {(level.fatal_move, level.rescue) for level in result.levels} == {(None, None)}
+    assert result.solve_rate == result.to_dict()["ceiling"] == result.random.ceiling == 0.25
+    assert "The ceiling is 25.0%" in repr(result)
 
 
-def test_a_solver_that_gives_up_or_is_not_asked_leaves_the_fatal_move_open(monkeypatch):
-    for search in ("solve", "solve_any"):
-        monkeypatch.setattr(_failures, search, lambda *_: Solution("gave-up", None, None, None, 0))
+@pytest.fixture
+def giving_up(monkeypatch):
+    for method in ("solve", "rescue"):
+        gave_up = Solution("gave-up", None, None, None, 0)
+        monkeypatch.setattr(Game, method, lambda *_, answer=gave_up, **__: answer)
+
+
+def test_a_position_that_the_solver_leaves_undecided_is_said_to_be(request, tmp_path):
+    assert not played(ROOM, "udu").undecided
+    request.getfixturevalue("giving_up")
+    result = sa.evaluate(up, ROOM, env="python", report=tmp_path / "page.html").to_dict()
+    assert (result["levels"][0]["undecided"], result["levels"][0]["rescue"]) == (True, None)
+    assert "undecided in 1 lost level" in result["notes"][-1]
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert result["notes"][-1] in page
+    assert "whether a solution was left is undecided" in page
+
+
+@pytest.mark.usefixtures("giving_up")
+def test_a_solver_that_gives_up_or_is_not_asked_leaves_the_fatal_move_open():
     for options in ({}, {"diagnose": False}, {"solver_seconds": 0}):
         level = played(ROOM, "urdl", **options)
         assert (level.failure, level.fatal_move) == ("deadlock", None)
     assert level.optimal is None
+
+
+def test_the_search_for_a_fatal_move_falls_back_on_any_solution(monkeypatch):
+    monkeypatch.setattr(search, "advance", lambda *_: search.SPENT)  # the optimal search gives up
+    level = played(ROOM, "urdl")
+    assert (level.failure, level.fatal_move, level.optimal) == ("deadlock", 2, None)
+    assert "$" not in level.rescue_frames[-1]
 
 
 def test_every_diagnosis_agrees_with_solving_each_position():
@@ -114,7 +142,12 @@ def test_every_diagnosis_agrees_with_solving_each_position():
 
 def test_the_shares_and_the_rates_by_kind_of_level_are_shown():
     result = sa.evaluate(right, [EASY, ROOM, DEAD_END], env="python", max_steps=10)
-    assert result.to_dict()["failures"] == {"deadlock": 1 / 3, "loop": 0, "timeout": 0}
+    assert result.to_dict()["failures"] == {
+        "deadlock": 1 / 3,
+        "loop": 0,
+        "timeout": 0,
+        "impossible": 0,
+    }
     assert result.blocked_share == pytest.approx(0.7 / 3)
     rows = [" ".join(line.split()) for line in repr(result).splitlines()]
     assert "right 33.3% 0.0% 0.0% 23.3%" in rows

@@ -2,6 +2,7 @@ import base64
 import csv
 import re
 import shutil
+from dataclasses import replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -13,11 +14,10 @@ import sokoban_agents as sa
 from sokoban_agents.cli.main import app
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.report import tables
-from sokoban_agents.report.from_runs import page_for, results_of
-from sokoban_agents.report.writing import write_report
+from sokoban_agents.report.headline import headline
+from sokoban_agents.report.page import write_report
+from sokoban_agents.report.runs import page_for, summary_of
 from sokoban_agents.studies.config import Published
-from sokoban_agents.training.config import resolve_config
-from sokoban_agents.training.running import train
 
 RUN_NAME = r"=1+1 $\frac$ <b>&"
 TITLE = '@SUM(1) </script><img src=x onerror="document.title=1">'
@@ -47,21 +47,22 @@ def run(tmp_path_factory):
     (folder / "test.txt").write_text(LEVELS)
     values = {"agent": "q_learning", "env": "python", "maps": str(folder / "train.txt")}
     values |= {"game": {"size": 6}, "training": {"schedule": "mastery"}}
-    train(resolve_config(values, "test"), folder / "run")
+    sa.train(values, run_id="run", results_dir=folder)
     return folder / "run"
 
 
 @pytest.fixture
 def results(run):
-    return results_of([run], [str(run.with_name("test.txt"))], "python")
+    return summary_of([run], [str(run.with_name("test.txt"))], "python")
 
 
 @pytest.fixture(scope="module")
 def report(run):
-    results = results_of([run], [str(run.with_name("test.txt"))], "python")
+    results = summary_of([run], [str(run.with_name("test.txt"))], "python")
     results.title = results.rows[0].agent = RUN_NAME
     results.rows[0].is_run = False
-    return write_report(results, run.parent / "out" / "report.html")
+    write_report(results, run.parent / "out" / "report.html")
+    return run.parent / "out" / "report.html"
 
 
 def sheet(report, name):
@@ -86,7 +87,7 @@ def test_the_page_is_self_contained_and_opens_with_results(report):
 
 
 def test_training_maps_are_named_as_such_and_not_as_a_leak(run):
-    table = tables.results_table(results_of([run], env="python"), "Training maps")
+    table = tables.results_table(summary_of([run], env="python"), "Training maps")
     assert "which training used" in table.caption
     assert not [warning for warning in table.warnings if "unseen" in warning]
 
@@ -95,13 +96,13 @@ def test_levels_written_over_the_training_maps_are_not_taken_for_them(tmp_path, 
     maps, (trained, other) = tmp_path / "mine.txt", sa.read_levels(LEVELS)
     sa.write_levels(maps, trained)
     values = {"agent": "q_learning", "env": "python", "maps": str(maps), "game": {"size": 6}}
-    train(resolve_config(values | {"training": {"schedule": "mastery"}}, "test"), tmp_path / "run")
+    sa.train(values | {"training": {"schedule": "mastery"}}, run_id="run", results_dir=tmp_path)
 
     def scores_after_writing(*levels):
         sa.write_levels(maps, levels, force=True)
-        return results_of([tmp_path / "run"], env="python").rows[0].scores
+        return summary_of([tmp_path / "run"], env="python").rows[0].scores
 
-    assert scores_after_writing(other, trained)["Training maps"].levels == 1
+    assert len(scores_after_writing(other, trained)["Training maps"].levels) == 1
     assert "Training maps" not in scores_after_writing(other)
     assert "no longer holds" in caplog.text
 
@@ -133,15 +134,15 @@ def test_numbers_and_figures_lie_beside_it(report):
 
 def test_published_figures_and_ranks_reach_the_table(results):
     (name,), (row,) = results.level_sets, results.rows
-    better = row.scores[name].model_copy(update={"solve_rate": 0.75, "pooled_win_rate": 0.5})
+    better = replace(row.scores[name], by_seed={0: sa.evaluate(right, LEVELS, env="python").levels})
     theirs = Published(level_sets={name: {"pooled_win_rate": 0.127}})
     changes = {"agent": "better", "is_run": False, "scores": {name: better}, "published": theirs}
     results.rows.append(row.model_copy(update=changes))
     results.ranked, results.source = True, "Paper"
     table = tables.results_table(results, name)
-    assert [line[0].text for line in table.rows] == ["better", "Q-learning (run)", "Random play"]
+    assert [line[0].text for line in table.rows] == ["better", "q_learning (run)", "Random play"]
     assert table.rows[0][table.headings.index("Paper: pooled")].text == "12.7%"
-    assert table.warnings[-1].startswith("Pooling flatters Q-learning (run):")
+    assert table.warnings[-1].startswith("Pooling flatters q_learning (run):")
 
 
 def test_the_command_picks_level_sets_and_finds_runs_in_a_folder(run, tmp_path):
@@ -165,29 +166,50 @@ def test_only_an_earlier_report_is_replaced(run, report, tmp_path):
         (tmp_path / name).unlink()
 
 
+def test_a_users_files_among_the_figures_are_neither_deleted_nor_replaced(results, tmp_path):
+    page, folder = tmp_path / "report.html", tmp_path / "report-figures"
+    folder.mkdir()
+    (folder / "figure-12.png").write_text("mine")
+    write_report(results, page)
+    training, testing, _ = sorted(folder.iterdir())
+    training.write_text("annotated")
+    before = page.read_bytes()
+    with pytest.raises(SokobanError, match="left alone"):
+        write_report(results, page)
+    assert page.read_bytes() == before
+
+    results.rows[0].agent = "renamed"  # so its charts are too
+    write_report(results, page)
+    assert (training.read_text(), (folder / "figure-12.png").read_text()) == ("annotated", "mine")
+    assert not testing.exists()
+
+
+def test_the_headline_says_unseen_only_when_that_is_known(results):
+    (row,) = results.rows
+    (score,) = row.scores.values()
+    results.level_sets = ["Unseen"]
+    starts = {0: "Unseen", 1: "On levels that it has partly seen", None: "On levels that it may"}
+    for seen, start in starts.items():
+        row.scores = {"Unseen": replace(score, seen_levels=seen)}
+        assert headline(results).startswith(start)
+
+
 def test_mistakes_are_named(run, tmp_path):
     with pytest.raises(SokobanError, match="no run or study at"):
-        results_of([tmp_path / "nothing"])
+        summary_of([tmp_path / "nothing"])
     with pytest.raises(SokobanError, match=r"\(run\) cannot be tested on 7x7/test"):
-        results_of([run], ["7x7/test"], "python")
+        summary_of([run], ["7x7/test"], "python")
     assert not any(tmp_path.iterdir())
 
 
 def test_the_agent_is_named_for_what_it_is_and_the_first_screen_says_how_it_fails(
     results, tmp_path
 ):
-    html = write_report(results, tmp_path / "report.html").read_text("utf-8")
-    first = " ".join(" ".join(Page(html.partition("</section>")[0]).texts).split())
-    assert "<h1>Q-learning (run)</h1>" in html
-    assert re.search(r"Q-learning \(run\) 50.0% .* Random play .* 1 loop \(50.0%\)", first)
-
-
-def test_measurements_from_before_there_were_diagnoses_get_them(results, tmp_path):
-    (score,) = results.rows[0].scores.values()
-    lost = score.measurements[0].levels[1]
-    lost.failure = lost.rescue = None
     write_report(results, tmp_path / "report.html")
-    assert (lost.failure, lost.rescue) == ("loop", "RR")
+    html = (tmp_path / "report.html").read_text("utf-8")
+    first = " ".join(" ".join(Page(html.partition("</section>")[0]).texts).split())
+    assert "<h1>q_learning (run)</h1>" in html
+    assert re.search(r"q_learning \(run\) 50.0% .* Random play .* 1 loop \(50.0%\)", first)
 
 
 def right(planes):
@@ -243,7 +265,6 @@ def test_in_a_browser_it_fits_offline_with_a_board_on_the_first_screen(
     assert (page.title(), trouble) == (RUN_NAME if which == "report" else "right", [])
 
 
-@pytest.mark.opt_in
 def test_in_a_browser_the_keyboard_plays_both_lines_and_opens_the_rest(browser, evaluation):
     page = browser.new_page()
     page.goto(evaluation.as_uri())

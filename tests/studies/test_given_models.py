@@ -5,11 +5,11 @@ import sys
 import pytest
 
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.report.from_runs import results_of
-from sokoban_agents.report.writing import write_report
+from sokoban_agents.report.page import write_report
+from sokoban_agents.report.runs import summary_of
 from sokoban_agents.studies.jobs import perform
-from sokoban_agents.studies.results import write_results
 from sokoban_agents.studies.study import gather
+from sokoban_agents.studies.summary import write_summary
 
 POLICIES = """
 def right(planes):
@@ -33,34 +33,34 @@ def test_they_are_tested_once_beside_those_that_train(planned, caplog):
     agents["Pushes"] = {"model": "random", "actions": "pushes", "seeds": 1}
     plan = planned(agents=agents, settings={"A": {}, "B": {}}, seeds=2, level_sets=LEVEL_SETS)
     errors = {job.folder: error for job in plan.jobs if (error := perform(job))}
-    write_results(plan.folder, results := gather(plan, errors))
+    write_summary(plan.folder / "summary.json", results := gather(plan, errors))
 
     *trained, default, broken, mine, pushes = results.rows
     assert [row.setting for row in trained] == ["A", "B"]
-    assert (list(default.scores), default.scores["Room"].seeds) == (["Room"], [0])
-    assert (mine.scores["Own"].seeds, mine.scores["Room"].seen_levels) == ([0, 1], 1)
+    assert (list(default.scores), list(default.scores["Room"].by_seed)) == (["Room"], [0])
+    assert (list(mine.scores["Own"].by_seed), mine.scores["Room"].seen_levels) == ([0, 1], 1)
     assert default.scores["Room"].solve_rate == mine.scores["Room"].solve_rate == 1
-    assert pushes.scores["Room"].random.moves == (1, 0)
+    assert pushes.scores["Room"].random.spread("moves") == (1, 0)
     assert "failed at step 1 of level 'room'" in broken.runs[0].error
     assert 'raise KeyError("a bug")' in next(plan.folder.glob("runs/broken-*.log")).read_text()
-    page = write_report(results_of([plan.folder]), plan.folder / "report.html").read_text("utf-8")
+    write_report(summary_of([plan.folder]), plan.folder / "report.html")
+    page = (plan.folder / "report.html").read_text("utf-8")
     assert "default (taught by a solver)" in page
 
-    again = results_of([plan.folder], [str(plan.folder.parent / "room.txt")], "python")
+    again = summary_of([plan.folder], [str(plan.folder.parent / "room.txt")], "python")
     assert [row.agent for row in again.rows if row.scores] == ["Q", "Q", "default", "Pushes"]
     assert "Mine is code" in caplog.text
 
 
-def test_a_changed_module_is_tested_again(planned, tmp_path):
+def test_code_is_tested_each_time_since_it_may_load_anything(planned):
     keys = {"agents": {"Mine": "policies:right"}, "level_sets": LEVEL_SETS}
-    perform(planned(**keys).jobs[0])
-    assert planned(**keys).jobs[0].is_done()
-    (tmp_path / "policies.py").write_text(POLICIES.replace("3", "2"))
+    perform(job := planned(**keys).jobs[0])
+    assert job.is_done()
     assert not planned(**keys).jobs[0].is_done()
 
 
 def test_an_agent_that_is_only_called_default_still_trains(planned):
-    assert planned(agents={"default": {}}, shared={"config": "sarsa"}).jobs[0].recipe
+    assert planned(agents={"default": {}}, shared={"config": "sarsa"}).jobs[0].trainer
 
 
 @pytest.mark.parametrize(

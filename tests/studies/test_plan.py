@@ -2,7 +2,6 @@ import re
 
 import pytest
 
-from sokoban_agents.agents.ppo.keys import changed_for_ppo, ppo_game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import find_study
 from sokoban_agents.studies.config import load_study
@@ -10,7 +9,7 @@ from sokoban_agents.studies.jobs import perform
 
 
 def folders(plan):
-    return [job.folder for job in plan.jobs if job.recipe]
+    return [job.folder for job in plan.jobs if job.trainer]
 
 
 def test_agents_are_crossed_with_settings_and_seeds(planned):
@@ -19,11 +18,14 @@ def test_agents_are_crossed_with_settings_and_seeds(planned):
         agents={"Q": "q_learning", "S": {"config": "sarsa", "seeds": [7]}},
         settings={"plain": None, "masked": {"game.mask": "deadlock"}},
     )
-    assert [job.name for job in plan.jobs if job.recipe] == [
+    assert [job.name for job in plan.jobs if job.trainer] == [
         *("Q, plain, seed 0", "Q, masked, seed 0", "S, plain, seed 7", "S, masked, seed 7"),
         *("Q, plain, seed 1", "Q, masked, seed 1"),
     ]
-    assert [entry.jobs[0].recipe.game.mask for entry in plan.entries] == ["none", "deadlock"] * 2
+    assert [entry.jobs[0].trainer.settings.mask for entry in plan.entries] == [
+        "none",
+        "deadlock",
+    ] * 2
     assert len(plan.baselines) == 1
 
 
@@ -37,7 +39,7 @@ def test_later_layers_win(planned):
         agents={"sarsa": layer("push", "solved", "time", weight=2)},
         settings={"one": {"game": {"reward": {"solved": 3, "time": 3}}}},
     )
-    reward = plan.jobs[0].recipe.game.reward
+    reward = plan.jobs[0].trainer.settings.reward
     assert (reward.step, reward.push, reward.solved, reward.time) == (1, 2, 3, 4)
 
 
@@ -47,8 +49,8 @@ def test_a_study_can_be_cut_down(planned):
     (entry,) = planned(assignments, most_seeds=2, only=["S"], seeds=5, agents=agents).entries
     assert [job.seed for job in entry.jobs] == [0, 1]
     job = entry.jobs[0]
-    assert (job.recipe.agent, job.recipe.game.max_steps) == ("sarsa", 9)
-    assert job.exams[0].trial.episodes == 3
+    assert (job.trainer.agent, job.trainer.settings.max_steps) == ("sarsa", 9)
+    assert job.eval_sets[0].options.episodes == 3
 
 
 def test_a_folder_changes_with_what_the_run_learns_from_and_nothing_else(planned, tmp_path):
@@ -71,8 +73,8 @@ def test_own_terms_are_the_runs_and_random_play_gets_them_too(planned):
         settings={"plain": None, "hard": {"game": {"mask": "blocked", "max_steps": 7}}},
         level_sets={"Own": {"maps": "own", "mask": "own", "max_steps": "own"}},
     )
-    trials = [job.exams[0].trial for job in plan.baselines.values()]
-    assert [(trial.mask, trial.max_steps) for trial in trials] == [("none", 200), ("blocked", 7)]
+    options = [job.eval_sets[0].options for job in plan.baselines.values()]
+    assert [(one.mask, one.max_steps) for one in options] == [("none", 200), ("blocked", 7)]
 
 
 @pytest.mark.parametrize(
@@ -100,24 +102,6 @@ def test_a_mistake_is_refused_before_any_work(planned, tmp_path, keys, message):
     with pytest.raises(SokobanError, match=message):
         planned(**keys)
     assert not (tmp_path / "out").exists()
-
-
-def test_our_keys_reach_ppo_in_its_own_terms():
-    config = {"behaviors": {"Sokoban": {"max_steps": 5}}, "env_settings": {"env_args": ["--stay"]}}
-    changes = {
-        "game": {"reward": {"push": 0.5}, "mask": "deadlock", "symmetry": False, "size": "5x7"},
-        "training": {"steps": 900, "boards": 64},
-        "hyperparameters": {"gamma": 0.5},
-        "behaviors": {"Sokoban": {"time_horizon": 8}},
-    }
-    values = changed_for_ppo(config, changes, "test")
-    assert values == {
-        "behaviors": {"Sokoban": {"max_steps": 900, "time_horizon": 8}},
-        "env_settings": {"env_args": ["--stay", "--size", "5x7"]},
-        "environment_parameters": {"reward_push": 0.5, "mask": 2, "symmetry": 0},
-    }
-    game = ppo_game(values, "test")
-    assert (game.stay, game.size, game.mask, game.reward.push) == (True, (5, 7), "deadlock", 0.5)
 
 
 def test_the_thesis_study_trains_in_the_mirror_and_tests_on_the_default_player():

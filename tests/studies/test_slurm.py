@@ -165,5 +165,5 @@ def test_a_study_past_the_array_size_goes_as_arrays_in_turn(planned, tmp_path, m
     work_on_slurm(plan.jobs, heard.append, plan.study.slurm, plan.folder)
     asked = re.findall(r"--(?:array|dependency)=([^%\s]+)", (tmp_path / "sent").read_text())
     assert asked == ["0-3", "0-2", "afterany:1"]
-    assert [news.job for news in heard] == plan.jobs
+    assert [update.job for update in heard] == plan.jobs
     assert Slurm().array_size < 1001

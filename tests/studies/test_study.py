@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 from sokoban_agents.cli.main import app
 from sokoban_agents.report.curves import read_curve
 from sokoban_agents.studies.jobs import perform
-from sokoban_agents.studies.results import read_results, write_results
 from sokoban_agents.studies.study import claimed_for_study, gather
+from sokoban_agents.studies.summary import read_summary, write_summary
 from support import COMMAND
 from training_support import episodes_of
 
@@ -66,6 +66,29 @@ def test_failed_and_killed_runs_lose_no_others_and_a_repeat_skips(study_file, mo
     assert written == {file: file.stat().st_mtime_ns for file in folder.glob("runs/**/*")}
 
 
+def test_a_part_never_replaces_the_record_of_the_whole(planned, study_file, tmp_path):
+    keys = {"seeds": 2, "agents": {"Q": "q_learning", "S": "sarsa"}}
+    finished(planned(**keys))
+    path, folder = study_file(**keys), tmp_path / "results" / "study"
+    folder.parent.mkdir()
+    (tmp_path / "out").rename(folder)
+    (folder / ".study").touch()
+
+    def record():
+        return [(folder / name).read_bytes() for name in ("summary.json", "report.html")]
+
+    assert study(path, "--only", "Q").exit_code == 0  # there is nothing to lose yet
+    first = record()
+    assert study(path).exit_code == 0
+    whole = record()
+    assert whole != first
+    for flags in (["--only", "Q"], ["--seeds", "1"]):
+        assert "only a part" in study(path, *flags).output
+        assert record() == whole
+    rows = json.loads((folder / "part-summary.json").read_text())["rows"]
+    assert [row["scores"]["Own"]["seeds"] for row in rows] == [[0], [0]]
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a signal to a process group")
 def test_ctrl_c_saves_the_run_under_way(study_file):
     path = study_file(agents={"sarsa": {"training": {"schedule": "random", "steps": 10**9}}})
@@ -113,12 +136,12 @@ def test_a_new_level_set_needs_no_new_training(planned):
 
 def test_results_say_what_leaks_and_survive_a_move(planned, tmp_path):
     plan = planned(seeds=2, level_sets={"Own": "own", "Test": "5x5/test"})
-    write_results(plan.folder, finished(plan))
-    (row,) = read_results(plan.folder.rename(tmp_path / "moved")).rows
+    write_summary(plan.folder / "summary.json", finished(plan))
+    (row,) = read_summary(plan.folder.rename(tmp_path / "moved")).rows
     own, test = row.scores["Own"], row.scores["Test"]
-    assert (own.seen_levels, own.seeds, own.moves, own.pushes) == (1, [0, 1], (1, 0), (1, 0))
-    assert own.measurements[1].levels[0].trace == "R"
-    assert (test.levels, test.random.levels) == (10, 10)
+    assert (own.seen_levels, list(own.by_seed), own.spread("moves")) == (1, [0, 1], (1, 0))
+    assert own.by_seed[1][0].trace == "R"
+    assert (len(test.levels), len(test.random.levels)) == (10, 10)
     assert row.mean("mastered") == 1
     assert all(run.folder.is_dir() for run in row.runs)
 
@@ -147,6 +170,6 @@ def test_ppo_takes_part_with_its_curve_steps_and_time(planned):
     assert row.scores["Own"].seen_levels == 1
     assert plan.jobs[0].is_done()
     curve = read_curve(run.folder)
-    assert (curve.game.max_steps, curve.game.reward.time) == (5, -0.25)
+    assert (curve.settings.max_steps, curve.settings.reward.time) == (5, -0.25)
     assert curve.has("solved")
     assert -1.25 <= curve.term("time") <= -0.25

@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -100,12 +101,11 @@ def compare_models(
 
 def _call_and_print(call: Callable[..., Any], as_json: bool, **arguments: Any) -> None:
     """The library's keywords are these commands' flags."""
-    from sokoban_agents.cli.console import out
-    from sokoban_agents.text import as_text
+    from sokoban_agents.cli.console import say
 
     with redirect_stdout(sys.stderr if as_json else sys.stdout):  # a user's policy may print
         result = call(**arguments)
     if as_json:
         print(json.dumps(result.to_dict()))
     else:
-        out.print(as_text(result._parts()), soft_wrap=True)
+        say(repr(replace(result, notes=[])))  # the notes were printed as they arose

@@ -8,13 +8,13 @@ import typer
 from sokoban_agents.cli.options import EnvOption
 
 if TYPE_CHECKING:
-    from sokoban_agents.studies.results import Results
+    from sokoban_agents.studies.summary import Summary
 
 
 def report(
     runs: Annotated[
         list[Path],
-        typer.Argument(metavar="RUN...", help="Folders of runs (PPO's too) or of studies."),
+        typer.Argument(metavar="RUN...", help="Folders of runs or of studies."),
     ],
     maps: Annotated[
         list[str] | None,
@@ -31,38 +31,35 @@ def report(
     env: EnvOption = None,
 ) -> None:
     """Write a self-contained HTML report, with CSV files beside it."""
-    from sokoban_agents.report.from_runs import page_for, results_of
+    from sokoban_agents.report.runs import page_for, summary_of
 
     page = page_for(runs, output)
-    publish(results_of(runs, maps or (), env), page)
+    summary = summary_of(runs, maps or (), env)
+    publish(summary, page)
 
 
-def publish(results: "Results", page: Path) -> None:
+def publish(summary: "Summary", page: Path) -> None:
     """Print the main rates on each level set, write the report, and say where it is."""
-    from rich import box
-    from rich.table import Table
-
-    from sokoban_agents.cli.console import note, out
+    from sokoban_agents.cli.console import note, say
+    from sokoban_agents.report.headline import headline
+    from sokoban_agents.report.page import write_report
     from sokoban_agents.report.tables import results_table
-    from sokoban_agents.report.writing import headline, write_report
-    from sokoban_agents.text import printable
+    from sokoban_agents.text import Table, as_text, printable
 
-    for name in results.level_sets:
-        table = results_table(results, name)
+    for name in summary.level_sets:
+        table = results_table(summary, name)
         last = "Random play solves" if "Random play solves" in table.headings else "Pooled wins"
         shown = ("Agent", "Solve rate", "Win rate", last)
         columns = [index for index, heading in enumerate(table.headings) if heading in shown]
-        printed = Table(
-            *(table.headings[index] for index in columns), box=box.SIMPLE_HEAD, padding=0
-        )
-        for column in printed.columns[1:]:
-            column.justify, column.no_wrap = "right", True
-        for row in table.rows:
-            cells = (row[index] for index in columns)
-            printed.add_row(*(printable(c.text + (c.detail and f" ({c.detail})")) for c in cells))
-        out.print(printable(f"{table.title}: {table.caption}"), soft_wrap=True)
-        out.print(printed)
+        cells = ([row[index] for index in columns] for row in table.rows)
+        rows = [[one.text + (one.detail and f" ({one.detail})") for one in row] for row in cells]
+        headings = [table.headings[index] for index in columns]
+        say(as_text([f"{table.title}: {table.caption}", Table(headings, rows)]))
         for warning in table.warnings:
             note(printable(warning))
-    out.print(printable(headline(results)), soft_wrap=True)
-    out.print(f"Report: {write_report(results, page)}", soft_wrap=True)
+    for warning in summary.all_notes():
+        if warning not in summary.notes:  # those were printed as they arose
+            note(printable(warning))
+    say(printable(headline(summary)))
+    write_report(summary, page)
+    say(f"Report: {page}")

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from sokoban_agents.studies.jobs import Job
     from sokoban_agents.studies.plan import Plan
 
+_PART = "part-"
+
 
 class Cluster(str, Enum):
     """Where a study's runs go."""
@@ -52,30 +54,34 @@ def study(
 
     Run it again to carry on: finished runs are skipped, and interrupted ones resume.
     """
+    from sokoban_agents.cli.console import note
     from sokoban_agents.cli.report import publish
     from sokoban_agents.config import parse_assignments
     from sokoban_agents.files import find_study
-    from sokoban_agents.report.writing import REPORT_FILE, check_writable
+    from sokoban_agents.report.page import REPORT_FILE, check_report
     from sokoban_agents.runs.folder import run_path
     from sokoban_agents.studies.config import load_study
     from sokoban_agents.studies.plan import plan_study
-    from sokoban_agents.studies.results import write_results
-    from sokoban_agents.studies.study import claimed_for_study, gather
+    from sokoban_agents.studies.study import claimed_for_study, gather, is_only_a_part
+    from sokoban_agents.studies.summary import SUMMARY_FILE, write_summary
 
     path = find_study(config)
     folder = run_path(results_dir, path.stem if run_id is None else run_id)
     described, last = load_study(path, parse_assignments(assignments or []))
     plan = plan_study(described, path, folder, last, seeds, only or ())
-    check_writable(folder / REPORT_FILE)
+    check_report(folder / REPORT_FILE)
     if cluster is Cluster.slurm and not all(job.is_done() for job in plan.jobs):
         from sokoban_agents.studies.slurm import check_for_slurm
 
         check_for_slurm()
     with claimed_for_study(folder):
         failures = _work(plan, cluster, jobs)
-        results = gather(plan, {job.folder: error for job, error in failures})
-        write_results(plan.folder, results)
-        publish(results, folder / REPORT_FILE)
+        summary = gather(plan, {job.folder: error for job, error in failures})
+        prefix = _PART if is_only_a_part(plan, summary) else ""
+        write_summary(plan.folder / f"{prefix}{SUMMARY_FILE}", summary)
+        publish(summary, folder / f"{prefix}{REPORT_FILE}")
+        if prefix:
+            note(f"This is only a part, so {SUMMARY_FILE} and {REPORT_FILE} are as they were.")
     if failures:
         raise SokobanError(
             f"{len(failures)} of {len(plan.jobs)} jobs failed, and the others are kept. "
@@ -88,16 +94,13 @@ def _work(plan: "Plan", cluster: Cluster, cores: int | None) -> list[tuple["Job"
     import signal
 
     from sokoban_agents.cli.console import note, out, say
-    from sokoban_agents.envs.game import describe_env
     from sokoban_agents.parallel import on_stop_request
     from sokoban_agents.progress import bar
-    from sokoban_agents.studies.workers import News, allowed_cores, work_locally
+    from sokoban_agents.studies.workers import Update, allowed_cores, work_locally
     from sokoban_agents.text import counted, printable
 
     left = [job for job in plan.jobs if not job.is_done()]
-    runs, runs_left = (
-        sum(bool(job.recipe or job.model) for job in jobs) for jobs in (plan.jobs, left)
-    )
+    runs, runs_left = (sum(bool(job.tested) for job in jobs) for jobs in (plan.jobs, left))
     at_once = min(cores or allowed_cores(), len(left))
     where = "on Slurm" if cluster is Cluster.slurm else f"{at_once} at a time"
     skipped = f", skipping {runs - runs_left} already finished" if runs_left < runs else ""
@@ -106,16 +109,16 @@ def _work(plan: "Plan", cluster: Cluster, cores: int | None) -> list[tuple["Job"
         return []
     failures, shares = [], {}
 
-    def hear(news: News) -> None:
-        shares[id(news.job)] = 1 if news.ended else min(news.share, 1) * 0.95
-        if news.error:
-            failures.append((news.job, news.error))
-            note(printable(f"Failed: {news.job.name}: {news.error}"))
-        elif news.ended and (news.job.recipe or news.job.model):
-            say(printable(f"Finished {news.job.name}."))
+    def show_update(update: Update) -> None:
+        shares[id(update.job)] = 1 if update.ended else min(update.share, 1) * 0.95
+        if update.error:
+            failures.append((update.job, update.error))
+            note(printable(f"Failed: {update.job.name}: {update.error}"))
+        elif update.ended and update.job.tested:
+            say(printable(f"Finished {update.job.name}."))
         show(sum(shares.values()) / len(left), "")
 
-    say(f"Running {where}. Testing on {describe_env(plan.test_env)}.")
+    say(f"Running {where}. Testing on {plan.game}.")
     try:
         with (
             on_stop_request(signal.default_int_handler),
@@ -124,9 +127,9 @@ def _work(plan: "Plan", cluster: Cluster, cores: int | None) -> list[tuple["Job"
             if cluster is Cluster.slurm:
                 from sokoban_agents.studies.slurm import work_on_slurm
 
-                work_on_slurm(left, hear, plan.study.slurm, plan.folder, cores)
+                work_on_slurm(left, show_update, plan.study.slurm, plan.folder, cores)
             else:
-                work_locally(left, hear, at_once)
+                work_locally(left, show_update, at_once)
     except KeyboardInterrupt:
         note("Interrupted, and saved. The same command carries on.")
         raise typer.Exit(130) from None

@@ -1,8 +1,7 @@
 """`sokoban watch`."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -26,22 +25,11 @@ from sokoban_agents.cli.options import (
 )
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import check_free
-from sokoban_agents.text import counted, printable
+from sokoban_agents.text import printable
 
 if TYPE_CHECKING:
-    from sokoban_agents.levels import Level
-    from sokoban_agents.models.policy import Policy
-
-
-class Replay(NamedTuple):
-    level: "Level"
-    trace: str
-    caption: str = ""
-    ends_fatally: bool = False
-
-
-_Shown = Iterator[tuple["Replay", str]]
-"""Episodes, each with how it ended."""
+    from sokoban_agents.envs.game import Game
+    from sokoban_agents.evaluation.watch import Watched
 
 
 def watch(
@@ -65,100 +53,71 @@ def watch(
     tile: TileOption = None,
     mask: MaskOption = "none",
     failures: Annotated[
-        bool, typer.Option("--failures", help="Show only lost levels, and mark the fatal push.")
+        bool, typer.Option("--failures", help="Show only lost levels, and mark the fatal move.")
     ] = False,
 ) -> None:
     """Watch a model play: in the terminal, in the Unity editor or as a GIF."""
-    from sokoban_agents.cli.console import note, out
-    from sokoban_agents.envs.game import choose_env, describe_env
-    from sokoban_agents.levels import read_levels
+    arguments = dict(locals())
+    from sokoban_agents.cli.console import note, say
+    from sokoban_agents.evaluation.evaluate import prepare
+    from sokoban_agents.evaluation.results import ANOTHER_GAME
+    from sokoban_agents.evaluation.watch import watch_failures, watch_levels
     from sokoban_agents.models.loading import load_model
-    from sokoban_agents.render.gif import write_gif
+    from sokoban_agents.render.gif import Replay, write_gif
     from sokoban_agents.unity.players import EDITOR
 
     if gif and gif.suffix.lower() != ".gif":
         raise SokobanError(f"--gif {gif}: give a name that ends in .gif.")
     if gif:
         check_free(gif, force)
+    evaluator, _ = prepare(arguments, first=first)
+    game = evaluator.game
     flags = view_flags(view, size, stay, observation=observation, actions=actions, tile=tile)
-    policy, levels = load_model(model, flags), read_levels(maps, encoding=encoding)
-    if first > len(levels):
-        raise SokobanError(f"--first is {first}, but {maps} has {counted(len(levels), 'level')}.")
-    env = choose_env(env)
-    terms = {"env": env, "seed": seed, "max_steps": max_steps, "greedy": greedy, "mask": mask}
-    episodes = _failures if failures else _in_turn
+    policy = load_model(model, flags)
+    evaluator.check(policy)
+    label = policy.label + (ANOTHER_GAME if policy.metadata.game not in (None, game.name) else "")
+
     replays: list[Replay] = []
-    for shown, ending in episodes(policy, levels[first - 1 :], count, pace, terms):
+    for one in (watch_failures if failures else watch_levels)(policy, evaluator, count, pace):
         if not replays:
-            note(f"{policy.label} is playing on {describe_env(env)}.")
-        replays.append(shown)
-        if not gif and env != EDITOR:
-            _animate(shown, pace)
-        out.print(printable(f"{shown.level.name}: {ending}"), soft_wrap=True)
+            note(printable(f"{label} is playing on {game}."))
+        caption = f"{label}: {one.level.name}"
+        replays.append(
+            Replay(
+                one.replay.grids, caption, one.ends_fatally, game.tiles, solved=one.replay.solved
+            )
+        )
+        if not gif and game.env != EDITOR:
+            _animate(one, game, pace)
+        say(printable(f"{one.level.name}: {one.ending}"))
     if not replays:
-        unwritten = ", so no GIF was written" * bool(gif)
-        out.print(printable(f"{policy.label} solved every level{unwritten}."), soft_wrap=True)
+        say(printable(f"{label} solved every level{', so no GIF was written' if gif else ''}."))
     elif gif:
-        from sokoban_agents.game.traces import replay
-        from sokoban_agents.render.gif import Replay as Clip
-
-        clips = [Clip(replay(one.level, one.trace), *one[2:]) for one in replays]
-        write_gif(gif, clips, seconds_per_move=pace)
-        out.print(f"Wrote {gif}", soft_wrap=True)
+        write_gif(gif, replays, seconds_per_move=pace)
+        say(f"Wrote {gif}")
 
 
-def _in_turn(
-    policy: "Policy", levels: list["Level"], count: int, pace: float, terms: dict[str, Any]
-) -> _Shown:
-    from sokoban_agents.evaluation.watching import watch_levels
-
-    for level, trace, ending in watch_levels(policy, levels[:count], pace=pace, **terms):
-        words = f"{ending} after {counted(len(trace), 'move')}"
-        yield Replay(level, trace, f"{policy.label}: {level.name}"), words
-
-
-def _failures(
-    policy: "Policy", levels: list["Level"], count: int, pace: float, terms: dict[str, Any]
-) -> _Shown:
-    from itertools import islice
-
-    from sokoban_agents.evaluation.watching import lost_levels, show_in_editor
-    from sokoban_agents.unity.players import EDITOR
-
-    lost = []
-    for level, trace, why in islice(lost_levels(policy, levels, **terms), count):
-        shown, is_fatal = trace[: why.moves_to_show(level, trace)], why.fatal_move is not None
-        words = why.in_words(level, trace)
-        if why.rescue and is_fatal:
-            words += f". From just before it, this solves: {why.rescue}"
-        lost.append((Replay(level, shown, f"{policy.label}: {level.name}", is_fatal), words))
-    if lost and terms["env"] == EDITOR:
-        steps = show_in_editor([(one.level, one.trace) for one, _ in lost], pace)
-        return (one for _, one in zip(steps, lost, strict=True))
-    return iter(lost)
-
-
-def _animate(shown: "Replay", pace: float) -> None:
+def _animate(shown: "Watched", game: "Game", pace: float) -> None:
     import time
 
     import numpy as np
     from rich.live import Live
 
-    from sokoban_agents.cli.console import out
-    from sokoban_agents.game.traces import replay
-    from sokoban_agents.levels import BOX
-    from sokoban_agents.render.boards import coloured, text
+    from sokoban_agents.cli.console import out, say
+    from sokoban_agents.levels import BOX, PLAYER
+    from sokoban_agents.render.boards import coloured
 
-    grids, trace = replay(shown.level, shown.trace), shown.trace
+    trace, grids, _ = shown.replay
     if not out.is_terminal:
         trace = f"{trace[:-1]}[{trace[-1]}]" if shown.ends_fatally else trace
-        out.print(f"\n{text(grids[0])}\n{trace}", soft_wrap=True)
+        say(f"\n{game.text(grids[0])}\n{trace}")
         return
     with Live(console=out, auto_refresh=False) as live:
         for grid in grids:
-            live.update(coloured(grid), refresh=True)
+            live.update(coloured(grid, None, game.tiles), refresh=True)
             time.sleep(pace)
-        if shown.ends_fatally:
-            row, column = np.argwhere(grids[-1] & ~grids[-2] & BOX)[0].tolist()
-            live.update(coloured(grids[-1], marked=(row, column)), refresh=True)
+        if shown.ends_fatally:  # on the box that moved, or else on the player
+            squares = [*np.argwhere(grids[-1] & ~grids[-2] & BOX), *np.argwhere(grids[-1] & PLAYER)]
+            marked = tuple(squares[0].tolist()) if squares else None
+            live.update(coloured(grids[-1], marked, game.tiles), refresh=True)
     time.sleep(2 * pace)

@@ -1,22 +1,24 @@
-"""`compare`."""
+"""`compare`: several models on the same levels."""
 
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal
 
+import numpy as np
+
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.evaluation import tables as _tables
-from sokoban_agents.evaluation.evaluate import Result, Sitting
+from sokoban_agents.evaluation.evaluate import prepare, warn_of_seen_levels
 from sokoban_agents.evaluation.intervals import paired_interval
-from sokoban_agents.evaluation.result import RATES, Evaluation
+from sokoban_agents.evaluation.results import RATES, TAUGHT, Result, overview
+from sokoban_agents.imports import may_need_full_install
 from sokoban_agents.levels.sources import LevelSource
 from sokoban_agents.models.loading import ModelSource, load_model
-from sokoban_agents.models.policy import Policy, agent_label
+from sokoban_agents.models.policy import Policy
 from sokoban_agents.progress import bar, collected_notes
 from sokoban_agents.text import Part, Shown, Table, counted
 
@@ -58,10 +60,11 @@ class Comparison(Shown):
     def to_dict(self) -> dict[str, Any]:
         """What `sokoban compare --json` prints."""
         differences = json.loads(json.dumps([vars(one) for one in self.differences]))
-        return {"results": [one.to_dict() for one in self.results], "differences": differences}
+        results = [one.to_dict() for one in self.results]
+        return {"results": results, "differences": differences, "notes": list(self.notes)}
 
     def _parts(self) -> list[Part]:
-        first = self.results[0]
+        first = replace(self.results[0], by_pushes=all(one.by_pushes for one in self.results))
         random = {one.random.label: one.random for one in self.results}
         for result in self.results:  # random play may be one of the models
             random.pop(result.label, None)
@@ -69,14 +72,14 @@ class Comparison(Shown):
             [f"{one.a} - {one.b}", *(_points(one, rate) for rate in RATES)]
             for one in self.differences
         ]
-        parts = [first.title, *_tables.measures([*self.results, *random.values()])]
-        parts += _tables.failures(self.results)
+        parts = [first.title, *overview(self.results, list(random.values()))]
         parts.append(Table(["points (paired 95%)", "solve rate", "win rate", "accuracy"], rows))
         for one in self.differences:
             parts += [one.verdict, _only(one.a, one.only_a), _only(one.b, one.only_b)]
         return parts
 
 
+@may_need_full_install()
 def compare(
     models: Iterable[ModelSource] | Mapping[str, ModelSource],
     maps: LevelSource,
@@ -101,39 +104,42 @@ def compare(
         models: A list of whatever `evaluate` takes, or a dict of those by name.
         view: Arguments of `load_model`, for every model. The rest are those of `evaluate`.
     """
+    arguments = dict(locals())
     is_several = isinstance(models, Iterable) and not isinstance(models, str)
     given = list(models.values() if isinstance(models, Mapping) else models) if is_several else []
     if len(given) < 2:
         raise SokobanError("Give a list of two or more models to compare.")
-    terms: dict[str, Any] = {"episodes": episodes, "max_steps": max_steps, "seed": seed}
-    terms |= {
-        "greedy": greedy,
-        "mask": mask,
-        "solver_seconds": solver_seconds,
-        "diagnose": diagnose,
-        "jobs": jobs,
-    }
     with collected_notes() as notes, bar("Comparing:", progress) as show:
+        evaluator, training_levels = prepare(arguments, show)
         said = {key: value for key, value in view.items() if value is not False}
         policies = [load_model(model, said) for model in given]
+        for policy in policies:
+            evaluator.check(policy)
         names = [*map(str, models)] if isinstance(models, Mapping) else _names(given, policies)
-        sitting = Sitting(
-            policies, maps, terms, env=env, trained_on=trained_on, encoding=encoding, show=show
-        )
-        results, randoms = [], dict[str, Evaluation]()
-        all_stay = all(policy.view.stay for policy in policies)
+        results, baselines = [], dict[str, Result]()
         for name, policy in zip(names, policies, strict=True):
-            help_given = agent_label(policy.metadata.agent).removeprefix(policy.metadata.agent)
             # Random play is far stronger by pushes, so each set of actions has its own baseline.
-            way = ", by pushes" * (policy.form.actions == "pushes" and not sitting.by_pushes)
-            way += ", with stay" * (policy.view.stay and not all_stay)
-            played, seen = sitting.play(policy, name + help_given * (help_given not in name) + way)
-            if way not in randoms:
-                random = sitting.benchmark._random_play(policy, sitting.trial)(show)
-                randoms[way] = Evaluation(random.label + way, random.levels)
-            facts = randoms[way], seen, sitting.env, sitting.title
-            results.append(Result(played.label, played.levels, *facts))
+            actions = _actions_unlike_the_rest(policy, policies)
+            taught = TAUGHT if policy.metadata.taught and TAUGHT not in name else ""
+            result = evaluator.evaluate(
+                policy, label=name + taught + actions, trained_on=training_levels
+            )
+            warn_of_seen_levels(policy, result.label, evaluator.levels, training_levels)
+            if actions not in baselines:
+                stay, quick = policy.view.stay, policy.is_outside
+                random = evaluator.random_play(stay, result.by_pushes, quick)
+                baselines[actions] = replace(random, label=random.label + actions)
+            results.append(replace(result, baseline=baselines[actions]))
     return Comparison(results, [_difference(*pair) for pair in combinations(results, 2)], notes)
+
+
+def _actions_unlike_the_rest(policy: Policy, policies: Sequence[Policy]) -> str:
+    words = ""
+    if policy.form.actions == "pushes" and any(one.form.actions != "pushes" for one in policies):
+        words += ", by pushes"
+    if policy.view.stay and not all(one.view.stay for one in policies):
+        words += ", with stay"
+    return words
 
 
 def _names(given: Sequence[object], policies: Sequence[Policy]) -> list[str]:
@@ -145,13 +151,12 @@ def _names(given: Sequence[object], policies: Sequence[Policy]) -> list[str]:
     return [f"{one} #{n}" if names.count(one) > 1 else one for n, one in enumerate(names, 1)]
 
 
-def _difference(a: Evaluation, b: Evaluation) -> Difference:
+def _difference(a: Result, b: Result) -> Difference:
     means: dict[str, Any] = dict.fromkeys(RATES)
     intervals = {}
     for rate in RATES:
-        if gaps := [
-            ours - theirs for ours, theirs in zip(a.rates(rate), b.rates(rate), strict=True)
-        ]:
+        gaps = (a.table(rate) - b.table(rate)).ravel()
+        if len(gaps := gaps[~np.isnan(gaps)]):
             means[rate], intervals[rate] = fmean(gaps), paired_interval(gaps)
     pairs = list(zip(a.levels, b.levels, strict=True))
     only_a = [one.name for one, other in pairs if one.solve_rate and not other.solve_rate]

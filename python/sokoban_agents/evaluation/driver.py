@@ -1,4 +1,4 @@
-"""The one way in which any policy meets any backend."""
+"""Stepping an environment with any policy, and checking the answers of a user's own."""
 
 import random
 import sys
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sokoban_agents.arrays import Bools, Ints, Records
+from sokoban_agents.envs.game import Game
 from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import ACTION_LETTERS, GameSettings
@@ -21,7 +22,7 @@ from sokoban_agents.text import counted
 _NUMBER_OF_LETTER = bytes.maketrans(ACTION_LETTERS.encode(), bytes(range(len(ACTION_LETTERS))))
 
 
-class Turn(NamedTuple):
+class Step(NamedTuple):
     """One action on every board."""
 
     actions: Ints
@@ -36,7 +37,7 @@ class Turn(NamedTuple):
 
 
 def moves_in(turns: Sequence[Any]) -> list[bytes]:
-    """Each board's moves as action numbers, from `Turn.moves` in turn. A push is several."""
+    """Each board's moves as action numbers, from `Step.moves` in turn. A push is several."""
     table = np.array(turns).T.copy()
     if table.dtype == np.uint8:
         return [row.tobytes() for row in table]
@@ -46,14 +47,14 @@ def moves_in(turns: Sequence[Any]) -> list[bytes]:
 class Driver:
     """Keeps a policy's memory in step with the boards, and says where it went wrong."""
 
-    def __init__(self, policy: Policy, game: SokobanVectorEnv, seed: int, greedy: bool) -> None:
-        self.policy, self.game = policy, game
+    def __init__(self, policy: Policy, env: SokobanVectorEnv, seed: int, greedy: bool) -> None:
+        self.policy, self.env = policy, env
         self._choose = policy.chooser(np.random.default_rng(seed), greedy)
-        self._everyone = np.arange(game.num_envs)
+        self._everyone = np.arange(env.num_envs)
 
     def begin(self, levels: Ints) -> None:
         """Start an episode on each board, which plays that level from then on."""
-        self.observations, info = self.game.reset(seed=0, options={"level": levels})
+        self.observations, info = self.env.reset(seed=0, options={"level": levels})
         self._levels, self._masks = levels, info["action_mask"]
         self._started = np.ones(len(levels), bool)
         self._clock, self._began = 0, np.zeros(len(levels), int)
@@ -65,16 +66,16 @@ class Driver:
             boards = np.flatnonzero(busy)
             self._asked = slice(len(boards)) if busy[: len(boards)].all() else boards
 
-    def step(self) -> Turn:
-        actions = np.zeros(self.game.num_envs, np.int64)
+    def step(self) -> Step:
+        actions = np.zeros(self.env.num_envs, np.int64)
         outside = self.policy.is_outside
         actions[self._asked] = self._checked_answer() if outside else self._answer(self._asked)
-        self.observations, _, terminated, truncated, info = self.game.step(actions)
+        self.observations, _, terminated, truncated, info = self.env.step(actions)
         self._masks, self._started = info["action_mask"], terminated | truncated
         self._clock += 1
         if "final_info" in info:
             self._began[self._started] = self._clock
-        return Turn(actions, terminated, self._started, info)
+        return Step(actions, terminated, self._started, info)
 
     def _answer(self, boards: slice | Ints) -> Any:
         seen = self.observations
@@ -111,7 +112,7 @@ class Driver:
                 f"{name} chose {actions[row[0]]} {self._where(boards[row])}, but actions are "
                 f"numbered 0 to {last}."
             )
-        if self.game.settings.mask != "none":
+        if self.env.settings.mask != "none":
             row = np.flatnonzero(~self._masks[boards, actions])[:1]
             if len(row):
                 where = self._where(boards[row])
@@ -135,7 +136,7 @@ class Driver:
         return boards
 
     def _where(self, boards: Ints) -> str:
-        level = self.game.levels[self._levels[boards[0]]]
+        level = self.env.levels[self._levels[boards[0]]]
         others = len(np.unique(self._levels[boards])) - 1
         among = f" (in one batch with {counted(others, 'other level')})" if others else ""
         return f"at step {self._clock - self._began[boards[0]] + 1} of level {level.name!r}{among}"
@@ -144,6 +145,7 @@ class Driver:
 @contextmanager
 def driving(
     policy: Policy,
+    game: Game,
     levels: Sequence[Level],
     settings: GameSettings,
     boards: int,
@@ -155,10 +157,10 @@ def driving(
     """Open `boards` boards in the form that `policy` plays. `backend` goes to the environment."""
     policy.check_terms(greedy, settings.mask)
     keywords = backend | settings.model_dump() | policy.form.model_dump(exclude_defaults=True)
-    with closing(SokobanVectorEnv(boards, levels, **keywords)) as game, ExitStack() as seeded:
+    with closing(SokobanVectorEnv(boards, levels, game, **keywords)) as env, ExitStack() as seeded:
         if policy.is_outside:
             _seed_shared_generators(seed, seeded)
-        yield Driver(policy, game, seed, greedy)
+        yield Driver(policy, env, seed, greedy)
 
 
 def _seed_shared_generators(seed: int, until: ExitStack) -> None:

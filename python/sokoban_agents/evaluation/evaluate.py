@@ -1,126 +1,25 @@
-"""`evaluate`."""
+"""`evaluate`: one model on one set of levels."""
 
-import json
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field
-
-from sokoban_agents.config import Section, validated
-from sokoban_agents.envs.game import MIRROR, choose_env, describe_env
-from sokoban_agents.evaluation import tables as _tables
-from sokoban_agents.evaluation.leaks import seen_levels
-from sokoban_agents.evaluation.result import Benchmark, Evaluation, Trial
-from sokoban_agents.game.settings import GameSettings
+from sokoban_agents.config import validated
+from sokoban_agents.envs.game import open_game
+from sokoban_agents.errors import SokobanError
+from sokoban_agents.evaluation.evaluator import Evaluator, provenance_of
+from sokoban_agents.evaluation.results import Options, Result
 from sokoban_agents.imports import may_need_full_install
-from sokoban_agents.levels import read_levels
+from sokoban_agents.levels import Level, read_levels
 from sokoban_agents.levels.sources import LevelSource, is_named
 from sokoban_agents.models.loading import ModelSource, load_model
 from sokoban_agents.models.policy import Policy
 from sokoban_agents.models.table import RandomPolicy
 from sokoban_agents.progress import OnProgress, bar, collected_notes, silence
-from sokoban_agents.text import Part, Shown, counted
-from sokoban_agents.unity.players import EDITOR, find_executable
-
-_log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, repr=False)
-class Result(Shown, Evaluation):
-    """A model's measures and its `levels`, beside random play's."""
-
-    _random: Evaluation | Callable[[OnProgress], Evaluation] = field(compare=False)
-    seen_levels: int | None
-    """How many of the levels have a room that the model trained on; None if that is unknown."""
-    env: str
-    title: str
-    notes: list[str] = field(default_factory=list)
-    """What the command would have warned of."""
-
-    @cached_property
-    def random(self) -> Evaluation:
-        """Random play on the same levels and terms."""
-        return self._random(silence) if callable(self._random) else self._random
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `sokoban evaluate --json` prints."""
-        more = {"env": self.env, "seen_levels": self.seen_levels, "random": self.random.measures()}
-        plain: dict[str, Any] = json.loads(json.dumps(self.as_json() | more))  # no tuples
-        return plain
-
-    def _parts(self) -> list[Part]:
-        results = [self] if self.levels is self.random.levels else [self, self.random]
-        why = [*_tables.failures([self]), *_tables.breakdown(results)]
-        return [self.title, *_tables.measures(results), *why]
-
-
-class _Solver(Section):
-    solver_seconds: float = Field(ge=0, allow_inf_nan=True)
-    diagnose: bool
-    jobs: Any
-
-
-class Sitting:
-    """Policies that play the same levels on the same terms. All is checked before any work."""
-
-    def __init__(
-        self,
-        policies: Sequence[Policy],
-        maps: LevelSource,
-        terms: dict[str, Any],
-        *,
-        env: str | Path | None,
-        trained_on: LevelSource | None,
-        encoding: str | None,
-        show: OnProgress,
-    ) -> None:
-        solver = {key: terms[key] for key in _Solver.model_fields}
-        self._solver, self._show = validated(_Solver, solver, "evaluate"), show
-        self.trial = validated(
-            Trial, {key: terms[key] for key in terms.keys() - solver}, "evaluate"
-        )
-        validated(GameSettings, {"max_steps": self.trial.max_steps}, "evaluate")
-        self.env, self.maps = choose_env(env), str(maps) if is_named(maps) else ""
-        if self.env not in (MIRROR, EDITOR):
-            find_executable(self.env)
-        levels = read_levels(maps, encoding=encoding)
-        self._trained_on = (
-            None if trained_on is None else read_levels(trained_on, encoding=encoding)
-        )
-        for policy in policies:
-            policy.view_of(levels)
-            policy.check_terms(self.trial.greedy, self.trial.mask)
-        self.benchmark = Benchmark(levels, self._solver.solver_seconds, show, jobs=terms["jobs"])
-        self.by_pushes = all(policy.form.actions == "pushes" for policy in policies)
-
-    def play(self, policy: Policy, name: str) -> tuple[Evaluation, int | None]:
-        """Its results, and how many of the levels have a room that it trained on."""
-        if policy.wants_masks and self.trial.mask == "none" and policy.form.actions == "moves":
-            _log.warning("%s takes masks, which allow every move unless --mask is given.", name)
-        played = self.benchmark.evaluate(
-            policy, self.trial, self.env, self._show, diagnose=self._solver.diagnose
-        )
-        levels = self.benchmark.levels
-        if seen := seen_levels(policy.file, levels, self._trained_on):
-            message = "Not unseen: %d of these %d levels overlap the rooms that %s was trained on."
-            _log.warning(message, seen, len(levels), name)
-        return Evaluation(name, played.levels), seen
-
-    def random_play(self, beside: Policy) -> Evaluation | Callable[[OnProgress], Evaluation]:
-        """Beside a user's own policy, which a training loop may test often, it waits to be read."""
-        play = self.benchmark._random_play(beside, self.trial)
-        return play if beside.is_outside else play(self._show)
-
-    @property
-    def title(self) -> str:
-        mask = "no mask" if self.trial.mask == "none" else f"the {self.trial.mask} mask"
-        where = f"{counted(len(self.benchmark.levels), 'level')} on {describe_env(self.env)}"
-        terms = f"{'by pushes, ' * self.by_pushes}{mask}, {self.trial.max_steps} steps an episode"
-        return f"{self.maps and f'{self.maps}: '}{where}, {terms}."
+from sokoban_agents.text import counted
 
 
 @may_need_full_install()
@@ -170,31 +69,50 @@ def evaluate(
         encoding: That of the level files, if it is not UTF-8.
         progress: Show a bar in a terminal or a notebook, if it takes a while.
     """
-    terms: dict[str, Any] = {"episodes": episodes, "max_steps": max_steps, "seed": seed}
-    terms |= {
-        "greedy": greedy,
-        "mask": mask,
-        "solver_seconds": solver_seconds,
-        "diagnose": diagnose,
-        "jobs": jobs,
-    }
+    arguments = dict(locals())
     if report is not None:
-        from sokoban_agents.report.from_evaluation import checked_page, write_evaluation
+        from sokoban_agents.report.page import check_page, write_evaluation
 
-        report = checked_page(report)
+        page = check_page(report)
     with collected_notes() as notes, bar("Evaluating:", progress) as show:
+        evaluator, training_levels = prepare(arguments, show)
         form: dict[str, Any] = {"observation": observation, "actions": actions, "tile": tile}
         policy = load_model(model, view, size=size, stay=stay, symbols=symbols, **form)
-        sitting = Sitting(
-            [policy], maps, terms, env=env, trained_on=trained_on, encoding=encoding, show=show
-        )
-        played, seen = sitting.play(policy, policy.label)
-        is_random = isinstance(policy, RandomPolicy) and not policy.file
-        random = played if is_random else sitting.random_play(policy)
-        result = Result(
-            played.label, played.levels, random, seen, sitting.env, sitting.title, notes
-        )
+        result = evaluator.evaluate(policy, trained_on=training_levels)
+        if policy.file or not isinstance(policy, RandomPolicy):
+            stay, is_outside = policy.view.stay, policy.is_outside
+            random = partial(evaluator.random_play, stay, result.by_pushes, quick=is_outside)
+            # A training loop may test its own policy often, so then this waits until it is read.
+            result = replace(result, baseline=random if is_outside else random())
         if report is not None:
-            facts = sitting.maps, sitting.benchmark.levels, sitting.trial, sitting.env
-            write_evaluation(report, policy, result, result.random, seen, *facts)
-    return result
+            write_evaluation(page, policy, replace(result, notes=notes))
+        warn_of_seen_levels(policy, result.label, evaluator.levels, training_levels)
+    return replace(result, notes=notes)
+
+
+def prepare(
+    arguments: Mapping[str, Any], show: OnProgress = silence, first: int = 1
+) -> tuple[Evaluator, list[Level]]:
+    """The runner and the training levels that the arguments of `evaluate`, `compare` or `watch`
+    name. It leaves out the levels before the `first`.
+    """
+    chosen = {key: value for key, value in arguments.items() if key in Options.model_fields}
+    options, game = validated(Options, chosen, "evaluate"), open_game(arguments["env"])
+    read = partial(read_levels, encoding=arguments["encoding"], game=game)
+    maps, trained_on = arguments["maps"], arguments.get("trained_on")
+    name, levels = str(maps) if is_named(maps) else "", read(maps)
+    if first > len(levels):
+        raise SokobanError(f"--first is {first}, but {name} has {counted(len(levels), 'level')}.")
+    evaluator = Evaluator(levels[first - 1 :], game, options, name, show)
+    return evaluator, [] if trained_on is None else read(trained_on)
+
+
+def warn_of_seen_levels(
+    policy: Policy, label: str, levels: Sequence[Level], trained_on: Sequence[Level]
+) -> None:
+    provenance = provenance_of(policy, trained_on)
+    if seen := provenance.known_seen_levels(levels):
+        logging.getLogger(__name__).warning(
+            "Not unseen: %s%d of these %d levels overlap the rooms that %s was trained on.",
+            *("" if provenance.complete else "at least ", seen, len(levels), label),
+        )

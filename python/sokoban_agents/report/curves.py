@@ -9,12 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from sokoban_agents.config import read_yaml
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import REWARD_TERMS, GameSettings
-from sokoban_agents.runs import CONFIG_FILE
-from sokoban_agents.runs.run import game_of, read_events
-from sokoban_agents.training.log import EPISODES_FILE
+from sokoban_agents.runs.run import Run
 
 MEASURES = ("accuracy", "solved", "reward", "steps")
 LEARNED = 0.9
@@ -39,7 +36,7 @@ class Curve:
     columns: dict[str, Any] = field(default_factory=dict)
     counts: Any = field(default_factory=lambda: np.zeros(0))
     """How much each stretch weighs."""
-    game: GameSettings = field(default_factory=GameSettings)
+    settings: GameSettings = field(default_factory=GameSettings)
 
     def has(self, column: str) -> bool:
         return column in self.columns and bool(np.isfinite(self.columns[column]).any())
@@ -72,20 +69,18 @@ class Curve:
 
 def read_curve(folder: Path) -> Curve:
     """From the episode log, or else from TensorBoard events. Empty if the run left neither."""
-    if not (folder / CONFIG_FILE).is_file():
+    if not (run := Run.at(folder)):
         return Curve()
-    game = game_of(read_yaml(folder / CONFIG_FILE), str(folder / CONFIG_FILE))
-    log = folder / EPISODES_FILE
-    episodes = _count_lines(log) - 1 if log.is_file() else 0
-    if episodes < 1:
-        return _from_events(folder, game)
+    log = run.episode_log
+    if not log or (episodes := _count_lines(log) - 1) < 1:
+        return _from_events(run)
     try:
-        return _from_log(log, episodes, game)
+        return _from_log(log, episodes, run.settings)
     except ValueError:
         raise SokobanError(f"{log} is damaged. Delete it to use the TensorBoard curves.") from None
 
 
-def _from_log(log: Path, episodes: int, game: GameSettings) -> Curve:
+def _from_log(log: Path, episodes: int, settings: GameSettings) -> Curve:
     bins = min(episodes, _BINS)
     with log.open(encoding="utf-8-sig") as file:
         header = file.readline().strip().split(",")
@@ -95,12 +90,12 @@ def _from_log(log: Path, episodes: int, game: GameSettings) -> Curve:
     for table in _tables(log, [header.index(column) for column in columns]):
         table = table[:, : episodes - done]  # the run may still be going
         named = dict(zip(columns, table, strict=True))
-        named["steps"][named["solved"] == 0] = game.max_steps  # even if a deadlock cut it short
+        named["steps"][named["solved"] == 0] = settings.max_steps  # even if a deadlock cut it short
         places = np.arange(done, done := done + table.shape[1]) * bins // episodes
         for index, column in enumerate(table):
             sums[index] += np.bincount(places, np.nan_to_num(column), bins)
             counts[index] += np.bincount(places, np.isfinite(column), bins)
-    return Curve(dict(zip(columns, _ratio(sums, counts), strict=True)), counts[0], game)
+    return Curve(dict(zip(columns, _ratio(sums, counts), strict=True)), counts[0], settings)
 
 
 def _tables(log: Path, wanted: list[int]) -> Iterator[Any]:
@@ -120,8 +115,8 @@ def _count_lines(path: Path) -> int:
         return sum(chunk.count(b"\n") for chunk in chunks)
 
 
-def _from_events(folder: Path, game: GameSettings) -> Curve:
-    curves = read_events(folder).curves
+def _from_events(run: Run) -> Curve:
+    curves = run.events.curves
     found = {column: curves[tag] for column, tag in _TAGS.items() if tag in curves}
     steps = sorted({step for curve in found.values() for step in curve})
     columns = {
@@ -131,7 +126,7 @@ def _from_events(folder: Path, game: GameSettings) -> Curve:
     # The points are evenly spaced in steps, so those with short episodes stand for more of them.
     lengths = np.fmax(columns.get("steps", np.ones(len(steps))), 1)
     episodes = np.fmax(np.diff([0, *steps]), 1) / lengths
-    return Curve(columns | {"total_steps": np.array(steps, float)}, episodes, game)
+    return Curve(columns | {"total_steps": np.array(steps, float)}, episodes, run.settings)
 
 
 def _ratio(sums: Any, counts: Any) -> Any:

@@ -12,10 +12,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter, PercentFormatter
 
+from sokoban_agents.evaluation.results import Result
 from sokoban_agents.report.curves import Curve
-from sokoban_agents.report.tables import Curves, published, shared_baseline
-from sokoban_agents.report.wording import RANDOM_PLAY, number, percent, row_label
-from sokoban_agents.studies.results import Results, Row, Score, rate_table
+from sokoban_agents.report.tables import (
+    RANDOM_PLAY,
+    Curves,
+    number,
+    percent,
+    published,
+    shared_baseline,
+)
+from sokoban_agents.studies.summary import Row, Summary
 from sokoban_agents.text import printable
 
 _COLOURS = ("#2563a8", "#d9730d", "#2b8a5b", "#a23b9c", "#c23b3b", "#7a5c2e", "#0f8f9e")
@@ -47,7 +54,7 @@ _MEASURES = {
 }
 
 
-class Picture(NamedTuple):
+class Chart(NamedTuple):
     """A chart, for the page and as an image file."""
 
     title: str
@@ -72,22 +79,22 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def training_pictures(results: Results, curves: Curves) -> Iterator[Picture]:
+def training_charts(summary: Summary, curves: Curves) -> Iterator[Chart]:
     """A chart for each agent, or for each setting with all its agents. A line is a seed."""
     panels: dict[str, dict[str, list[Curve]]] = {}
-    for row in results.rows:
+    for row in summary.rows:
         if runs := [curve for run in row.runs if len((curve := curves[run.folder]).counts) > 1]:
-            panels.setdefault(row.setting or row_label(row), {})[row.agent] = runs
+            panels.setdefault(row.setting or row.label, {})[row.agent] = runs
     for name, agents in panels.items():
         runs = [curve for seeds in agents.values() for curve in seeds]
-        wanted = filter(None, (results.curves, "accuracy", "solved", "reward"))
+        wanted = filter(None, (summary.curves, "accuracy", "solved", "reward"))
         if measure := next((one for one in wanted if all(run.has(one) for run in runs)), None):
-            yield _training_picture(name, agents, measure)
+            yield _training_chart(name, agents, measure)
 
 
-def testing_pictures(results: Results) -> Iterator[Picture]:
+def testing_charts(summary: Summary) -> Iterator[Chart]:
     """For each row, its accuracy level by level on its first three level sets, if that varies."""
-    for row in results.rows:
+    for row in summary.rows:
         scores = [
             (name, score)
             for name, score in row.scores.items()
@@ -99,19 +106,19 @@ def testing_pictures(results: Results) -> Iterator[Picture]:
             for axes, (name, score) in zip(panels, scores, strict=True):
                 _draw_levels(axes, _short(name, 54 // len(scores)), score)
             figure.subplots_adjust(0.13, 0.2, 0.97, 0.84, wspace=0.12)
-            yield _picture(figure, f"{row_label(row)}: accuracy in testing")
+            yield _chart(figure, f"{row.label}: accuracy in testing")
 
 
-def bar_pictures(results: Results) -> Iterator[Picture]:
+def bar_charts(summary: Summary) -> Iterator[Chart]:
     """Levels mastered, and the win rate on each level set, where there is something to compare."""
-    if rows := [row for row in results.rows if row.mean("mastered") is not None]:
+    if rows := [row for row in summary.rows if row.mean("mastered") is not None]:
         most = max(row.mean("levels") or 1 for row in rows)
         bars = [_mastery_bar(row) for row in rows]
         if _tell_apart(bars):
-            yield _bar_picture("Levels mastered in training", bars, most, results.source)
-    for name in results.level_sets:
-        rows = results.rows_on(name)
-        entries = [(row_label(r), r.scores[name], published(r, name).pooled_win_rate) for r in rows]
+            yield _bar_chart("Levels mastered in training", bars, most, summary.source)
+    for name in summary.level_sets:
+        rows = summary.rows_on(name)
+        entries = [(r.label, r.scores[name], published(r, name).pooled_win_rate) for r in rows]
         if baseline := shared_baseline(rows, name):
             entries.append((RANDOM_PLAY, baseline, None))
         bars = [
@@ -127,22 +134,22 @@ def bar_pictures(results: Results) -> Iterator[Picture]:
             if (rate := one.win_rate) is not None
         ]
         if _tell_apart([bar for bar in bars if bar.label != RANDOM_PLAY]):
-            yield _bar_picture(f"{name}: win rate", bars, None, f"{results.source}, pooled")
+            yield _bar_chart(f"{name}: win rate", bars, None, f"{summary.source}, pooled")
 
 
 def _tell_apart(bars: Sequence[_Bar]) -> bool:
     return len({bar.value for bar in bars}) > 1 or any(bar.theirs is not None for bar in bars)
 
 
-def _varies_by_level(score: Score) -> bool:
+def _varies_by_level(score: Result) -> bool:
     """Sorted, many levels that are each all or nothing would only draw the solve rate again."""
-    rates = rate_table(score.measurements, "accuracy").mean(axis=0)
+    rates = score.table("accuracy").mean(axis=0)
     partly = np.mean((rates > _NEAR) & (rates < 1 - _NEAR))
     is_flat = np.nanmax(rates) - np.nanmin(rates) < _NEAR
-    return not is_flat and bool(score.levels <= _MOST_BARS or partly > _NEAR)
+    return not is_flat and bool(len(score.levels) <= _MOST_BARS or partly > _NEAR)
 
 
-def _training_picture(name: str, agents: dict[str, list[Curve]], measure: str) -> Picture:
+def _training_chart(name: str, agents: dict[str, list[Curve]], measure: str) -> Chart:
     runs = [curve for seeds in agents.values() for curve in seeds]
     by_episode = measure in ("accuracy", "steps") and all(run.has("episode") for run in runs)
     along, is_log = "episode" if by_episode else "total_steps", measure == "steps"
@@ -168,20 +175,20 @@ def _training_picture(name: str, agents: dict[str, list[Curve]], measure: str) -
     axes.grid(axis="y")
     axes.set_xlabel("episodes" if by_episode else "steps")
     figure.subplots_adjust(0.13, 0.17, 0.96, 0.86)
-    return _picture(figure, f"{name}: {_MEASURES[measure]} in training")
+    return _chart(figure, f"{name}: {_MEASURES[measure]} in training")
 
 
-def _draw_levels(axes: Axes, name: str, score: Score) -> None:
-    rates = rate_table(score.measurements, "accuracy").mean(axis=0)
-    if score.levels <= _MOST_BARS:
-        axes.bar(np.arange(score.levels) + 1, np.nan_to_num(rates), color=_FILL)
+def _draw_levels(axes: Axes, name: str, score: Result) -> None:
+    rates = score.table("accuracy").mean(axis=0)
+    if len(score.levels) <= _MOST_BARS:
+        axes.bar(np.arange(len(score.levels)) + 1, np.nan_to_num(rates), color=_FILL)
         axes.set_xlabel("level")
     else:
         known = rates[np.isfinite(rates)]
         shown = np.quantile(known, np.linspace(1, 0, min(len(known), 200)), method="nearest")
         axes.stairs(shown, np.linspace(0, len(known), len(shown) + 1), fill=True, color=_FILL)
         axes.set_xlabel("levels, best first")
-    if score.random and score.random.accuracy is not None:
+    if score.baseline and score.random.accuracy is not None:
         axes.axhline(score.random.accuracy, color=_COLOURS[1], linestyle="--", linewidth=1.2)
     axes.set_title(name, fontsize=8, color=_MUTED, pad=3)
     axes.xaxis.set_major_locator(MaxNLocator(3, integer=True))
@@ -192,10 +199,10 @@ def _draw_levels(axes: Axes, name: str, score: Score) -> None:
 
 def _mastery_bar(row: Row) -> _Bar:
     mastered, theirs = row.mean("mastered") or 0, row.published.mastered
-    return _Bar(row_label(row), mastered, number(mastered), theirs=theirs)
+    return _Bar(row.label, mastered, number(mastered), theirs=theirs)
 
 
-def _bar_picture(title: str, bars: Sequence[_Bar], most: float | None, source: str) -> Picture:
+def _bar_chart(title: str, bars: Sequence[_Bar], most: float | None, source: str) -> Chart:
     """Bars up to `most`, or rates. Names stand above their bars, so long ones need no margin."""
     height = 1.05 + 0.4 * len(bars)
     figure = Figure((_WIDTH, height))
@@ -218,7 +225,7 @@ def _bar_picture(title: str, bars: Sequence[_Bar], most: float | None, source: s
     axes.set(xlim=(0, most or 1), ylim=(len(bars) - 0.6, -0.7), yticks=[])
     axes.xaxis.set_major_formatter("{x:g}" if most else PercentFormatter(1))
     figure.subplots_adjust(0.04, 0.6 / height, 0.94, 1 - 0.36 / height)
-    return _picture(figure, title)
+    return _chart(figure, title)
 
 
 def _as_rate(axes: Axes) -> None:
@@ -226,14 +233,14 @@ def _as_rate(axes: Axes) -> None:
     axes.yaxis.set_major_formatter(PercentFormatter(1))
 
 
-def _picture(figure: Figure, title: str) -> Picture:
+def _chart(figure: Figure, title: str) -> Chart:
     name, colon, subject = title.rpartition(": ")
     heading = _short(name, 48 - len(subject)) + colon + subject
     figure.text(0.02, 1 - 0.2 / figure.get_figheight(), heading, fontweight="bold", fontsize=9.5)
     svg, png = io.BytesIO(), io.BytesIO()
     figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     figure.savefig(png, format="png", dpi=200, metadata={"Software": None})
-    return Picture(title, b" ".join(svg.getvalue().split()), png.getvalue())
+    return Chart(title, b" ".join(svg.getvalue().split()), png.getvalue())
 
 
 def _short(text: str, width: int) -> str:

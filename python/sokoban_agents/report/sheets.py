@@ -3,40 +3,39 @@
 import csv
 import io
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from sokoban_agents.evaluation.result import RATES
-from sokoban_agents.files import replacing
+from sokoban_agents.evaluation.results import RATES, Result
 from sokoban_agents.game.settings import REWARD_TERMS
 from sokoban_agents.report.curves import MEASURES
-from sokoban_agents.report.tables import Curves
-from sokoban_agents.report.wording import RANDOM_PLAY
-from sokoban_agents.studies.results import Results, Score
+from sokoban_agents.report.tables import RANDOM_PLAY, Curves
+from sokoban_agents.studies.summary import Summary
 from sokoban_agents.text import printable
 
 SHEETS = ("results", "levels", "runs", "curves")
-FIRST_COLUMNS = "agent,setting,"
 
 _CURVE_POINTS = 200
 _OF_A_LEVEL = (*RATES, "pooled_wins", "pooled_episodes", "ending", "trace")
-_OF_A_FAILURE = ("failure", "fatal_move")
+_OF_A_FAILURE = ("failure", "fatal_move", "undecided")
+_OPTIONS = {"episodes", "max_steps", "greedy", "mask", "end_on_deadlock"}
 
 Lines = Iterator[dict[str, Any]]
 
 
-def write_sheets(paths: dict[str, Path], results: Results, curves: Curves) -> None:
-    """Write each of `SHEETS` at its path."""
-    sheets = (_results(results), _levels(results), _runs(results, curves), _curves(results, curves))
-    for name, lines in zip(SHEETS, sheets, strict=True):
-        with replacing(paths[name]) as file:
-            text = io.TextIOWrapper(file, "utf-8", newline="")
-            writer = csv.writer(text)
-            for index, line in enumerate(lines):
-                if index == 0:
-                    writer.writerow(line)
-                writer.writerow(map(_cell, line.values()))
-            text.detach()
+def sheets(summary: Summary, curves: Curves) -> dict[str, bytes]:
+    """The content of each of `SHEETS`."""
+    parts = (_results(summary), _levels(summary), _runs(summary, curves), _curves(summary, curves))
+    return dict(zip(SHEETS, map(_csv, parts), strict=True))
+
+
+def _csv(lines: Lines) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    for index, line in enumerate(lines):
+        if index == 0:
+            writer.writerow(line)
+        writer.writerow(map(_cell, line.values()))
+    return text.getvalue().encode()
 
 
 def _cell(value: Any) -> Any:
@@ -48,53 +47,54 @@ def _cell(value: Any) -> Any:
     return value
 
 
-def _scores(results: Results) -> Iterator[tuple[dict[str, str], Score]]:
-    for name in results.level_sets:
+def _scores(summary: Summary) -> Iterator[tuple[dict[str, str], Result]]:
+    for name in summary.level_sets:
         baselines = {}
-        for row in results.rows_on(name):
+        for row in summary.rows_on(name):
             score = row.scores[name]
             yield {"agent": row.agent, "setting": row.setting, "level_set": name}, score
-            if score.random:
-                baselines[score.exam] = score.random
+            if score.baseline:
+                baselines[score.key] = score.random
         for score in baselines.values():
             yield {"agent": RANDOM_PLAY, "setting": "", "level_set": name}, score
 
 
-def _results(results: Results) -> Lines:
-    for names, score in _scores(results):
-        line = names | score.model_dump(include={"maps", "env", "levels", "seen_levels"})
-        line |= score.trial.model_dump(exclude={"seed"}) | {"seeds": len(score.seeds)}
+def _results(summary: Summary) -> Lines:
+    for names, score in _scores(summary):
+        line = names | {"maps": score.maps, "env": score.env, "levels": len(score.levels)}
+        line |= {"seen_levels": score.seen_levels} | score.options.model_dump(include=_OPTIONS)
+        line["seeds"] = len(score.by_seed)
         for rate in RATES:
             low, high = score.intervals.get(rate, (None, None))
             line |= {rate: getattr(score, rate), f"{rate}_low": low, f"{rate}_high": high}
         line["pooled_win_rate"] = score.pooled_win_rate
         for count in ("moves", "pushes"):
-            line[count], line[f"{count}_deviation"] = getattr(score, count) or (None, None)
-        yield line
+            line[count], line[f"{count}_deviation"] = score.spread(count) or (None, None)
+        yield line | {"game": score.game, "ceiling": score.ceiling}
 
 
-def _levels(results: Results) -> Lines:
-    for names, score in _scores(results):
-        for measurement in score.measurements:
-            for level in measurement.levels:
-                which = {"seed": measurement.trial.seed, "level": level.name}
+def _levels(summary: Summary) -> Lines:
+    for names, score in _scores(summary):
+        for seed, levels in score.by_seed.items():
+            for level in levels:
+                which = {"seed": seed, "level": level.name}
                 keys = (*_OF_A_LEVEL, *_OF_A_FAILURE)
                 yield names | which | {key: getattr(level, key) for key in keys}
 
 
-def _runs(results: Results, curves: Curves) -> Lines:
-    for row in results.rows:
+def _runs(summary: Summary, curves: Curves) -> Lines:
+    for row in summary.rows:
         for run in row.runs:
             curve = curves[run.folder]
             line = {"agent": row.agent, "setting": row.setting, "run": run.folder.name}
-            line |= run.model_dump(exclude={"agent", "folder"})
+            line |= run.model_dump(exclude={"agent", "folder", "model_digest"})
             terms = {f"reward_{term}": curve.term(term) for term in REWARD_TERMS}
             yield line | {"learned_by_episode": curve.learned_at()} | terms
 
 
-def _curves(results: Results, curves: Curves) -> Lines:
+def _curves(summary: Summary, curves: Curves) -> Lines:
     columns = ("episode", "total_steps", *MEASURES)
-    for row in results.rows:
+    for row in summary.rows:
         for run in row.runs:
             curve = curves[run.folder]
             known = {key: curve.coarser(key, _CURVE_POINTS) for key in columns if curve.has(key)}

@@ -1,33 +1,30 @@
-"""The report's tables, as plain text in cells."""
+"""The report's tables, as plain text in cells, and how they write numbers."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean, median
 from typing import NamedTuple
 
-from sokoban_agents.envs.game import describe_env
+from sokoban_agents.envs.game import Game
+from sokoban_agents.evaluation.failures import FAILURES
+from sokoban_agents.evaluation.results import Result, ceiling_in_words, groups_of
 from sokoban_agents.game.settings import REWARD_TERMS
 from sokoban_agents.models.table import RANDOM
 from sokoban_agents.report.curves import LEARNED, Curve
-from sokoban_agents.report.wording import (
-    MISSING,
-    RANDOM_PLAY,
-    duration,
-    number,
-    percent,
-    row_label,
-    spread,
-)
 from sokoban_agents.studies.config import Figures
-from sokoban_agents.studies.results import Results, Row, Score
+from sokoban_agents.studies.summary import Row, Summary, listed
 from sokoban_agents.text import counted
+
+MISSING = "\N{EN DASH}"
+RANDOM_PLAY = "Random play"
 
 Curves = Mapping[Path, Curve]
 """Each run's curve, by its folder."""
 
 _RATES = {"solve_rate": "Solve rate", "win_rate": "Win rate", "accuracy": "Accuracy"}
 _PUBLISHED = {"solve_rate": "solved", "win_rate": "won", "pooled_win_rate": "pooled"}
+_GROUPINGS = {"boxes": "boxes", "moves": "moves in the best solution"}
 _MISLEADING_GAP = 0.2
 
 
@@ -47,37 +44,37 @@ class Table(NamedTuple):
     warnings: Sequence[str] = ()
 
 
-def results_table(results: Results, level_set: str) -> Table:
+def results_table(summary: Summary, level_set: str) -> Table:
     """Every row's measures on one level set, beside random play on the same terms."""
-    rows = results.rows_on(level_set)
+    rows = summary.rows_on(level_set)
     scores = [row.scores[level_set] for row in rows]
     shared = shared_baseline(rows, level_set)
-    is_one_exam = len({score.exam for score in scores}) == 1
+    is_one_exam = len({score.key for score in scores}) == 1
     lines = []
     for row, score in zip(rows, scores, strict=True):
-        line = _measures(row_label(row), score)
-        if score.random and not is_one_exam:
+        line = _measures(row.label, score)
+        if score.baseline and not is_one_exam:
             line["Random play solves"] = Cell(percent(score.random.solve_rate))
         for key, word in _PUBLISHED.items():
-            line[f"{results.source}: {word}"] = Cell(
+            line[f"{summary.source}: {word}"] = Cell(
                 percent(getattr(published(row, level_set), key))
             )
-        line["Seeds"] = Cell(str(len(score.seeds)))
+        line["Seeds"] = Cell(str(len(score.by_seed)))
         line["Steps"] = Cell(number(row.mean("steps")))
         line["Wall time"] = Cell(duration(row.mean("seconds")))
         lines.append(line)
     if shared:
         lines.append(_measures(RANDOM_PLAY, shared))
-    table = make_table(level_set, _terms(scores), lines)
-    return table._replace(warnings=_warnings(rows, level_set))
+    table = _table(level_set, _terms(scores), lines)
+    return table._replace(warnings=_warnings(summary, level_set))
 
 
-def shared_baseline(rows: Sequence[Row], level_set: str) -> Score | None:
+def shared_baseline(rows: Sequence[Row], level_set: str) -> Result | None:
     """Random play, if one score of it stands for all these rows and none of them is it already."""
     scores = [row.scores[level_set] for row in rows]
-    if len({score.exam for score in scores}) > 1 or any(row.learner == RANDOM for row in rows):
+    if len({score.key for score in scores}) > 1 or any(row.learner == RANDOM for row in rows):
         return None
-    return scores[0].random
+    return scores[0].random if scores[0].baseline else None
 
 
 def published(row: Row, level_set: str) -> Figures:
@@ -85,22 +82,64 @@ def published(row: Row, level_set: str) -> Figures:
     return row.published.level_sets.get(level_set, Figures())
 
 
-def solution_tables(results: Results, curves: Curves) -> list[Table]:
+def failure_tables(summary: Summary) -> list[Table]:
+    """On the first level set: how each row fails, and its solve rate by kind of level."""
+    if not summary.level_sets:
+        return []
+    name = summary.level_sets[0]
+    rows = summary.rows_on(name)
+    scores = [(row.label, row.scores[name]) for row in rows]
+    tables = []
+    if len(rows) > 1:  # a lone row's are at the top of the page
+        lines = [{"Agent": Cell(label)} | _failure_shares(score) for label, score in scores]
+        caption = "The share of levels whose first episode ended each way, over all seeds."
+        tables.append(_table(f"{name}: how episodes fail", caption, lines))
+    if len({score.key for _, score in scores}) > 1:
+        return tables
+    if baseline := shared_baseline(rows, name):
+        scores.append((RANDOM_PLAY, baseline))
+    for kind, groups in level_groups(scores[0][1]).items():
+        lines = []
+        for label, score in scores:
+            rates = rates_by_group(score, groups)
+            cells = {key: Cell(percent(rate), "", rate) for key, rate in rates.items()}
+            lines.append({"Agent": Cell(label)} | cells)
+        counts = {key: Cell(f"{len(group):,}") for key, group in groups.items()}
+        lines.append({"Agent": Cell("Levels")} | counts)
+        tables.append(_table(f"{name}: solve rate by {_GROUPINGS[kind]}", "", lines))
+    return tables
+
+
+def level_groups(score: Result) -> dict[str, dict[str, list[int]]]:
+    """The ways of sorting its levels that give more than one group."""
+    counts: dict[str, list[int | None]] = {
+        "boxes": [level.boxes for level in score.levels],
+        "moves": [level.best_moves for level in score.levels],
+    }
+    return {kind: groups for kind in counts if len(groups := groups_of(counts[kind])) > 1}
+
+
+def rates_by_group(score: Result, groups: dict[str, list[int]]) -> dict[str, float]:
+    table = score.table("solve_rate")
+    return {name: float(table[:, group].mean()) for name, group in groups.items()}
+
+
+def solution_tables(summary: Summary, curves: Curves) -> list[Table]:
     """Moves and pushes, by group, where a level set is one level or they were published."""
     tables = []
-    for level_set in results.level_sets:
+    for level_set in summary.level_sets:
         groups: dict[str, list[dict[str, Cell]]] = {}
-        settings = list(dict.fromkeys(row.setting for row in results.rows))
-        for row in sorted(results.rows_on(level_set), key=lambda row: settings.index(row.setting)):
+        settings = list(dict.fromkeys(row.setting for row in summary.rows))
+        for row in sorted(summary.rows_on(level_set), key=lambda row: settings.index(row.setting)):
             score, theirs = row.scores[level_set], published(row, level_set)
-            if score.levels == 1 or theirs.moves or theirs.pushes:
+            if len(score.levels) == 1 or theirs.moves or theirs.pushes:
                 line = {
-                    "Agent": Cell(row_label(row)),
+                    "Agent": Cell(row.label),
                     "Solved": Cell(percent(score.solve_rate)),
-                    "Moves": Cell(spread(score.moves)),
-                    f"{results.source}: moves": Cell(spread(theirs.moves)),
-                    "Pushes": Cell(spread(score.pushes)),
-                    f"{results.source}: pushes": Cell(spread(theirs.pushes)),
+                    "Moves": Cell(spread(score.spread("moves"))),
+                    f"{summary.source}: moves": Cell(spread(theirs.moves)),
+                    "Pushes": Cell(spread(score.spread("pushes"))),
+                    f"{summary.source}: pushes": Cell(spread(theirs.pushes)),
                     "Failed in training": _failures(row),
                     "Learned by episode": _learning(row, curves),
                 }
@@ -110,16 +149,14 @@ def solution_tables(results: Results, curves: Curves) -> list[Table]:
             f"learned once it keeps solving {LEARNED:.0%} of its training episodes; the figure is "
             "the median of those that did."
         )
-        tables += [
-            make_table(f"{name}: moves and pushes", caption, groups[name]) for name in groups
-        ]
+        tables += [_table(f"{name}: moves and pushes", caption, groups[name]) for name in groups]
     return tables
 
 
-def training_table(results: Results) -> Table:
+def training_table(summary: Summary) -> Table:
     """How long each row trained, what it mastered and why it stopped."""
     lines = []
-    for row in results.rows:
+    for row in summary.rows:
         if row.model or not row.runs:
             continue
         mastered, theirs = row.mean("mastered"), row.published
@@ -130,53 +167,53 @@ def training_table(results: Results) -> Table:
             (stops,) = reasons
         lines.append(
             {
-                "Agent": Cell(row_label(row), row.note),
+                "Agent": Cell(row.label, row.note),
                 "Mastered": Cell(number(mastered), of),
-                f"{results.source}: mastered": Cell(number(theirs.mastered)),
+                f"{summary.source}: mastered": Cell(number(theirs.mastered)),
                 "Steps": Cell(number(row.mean("steps"))),
                 "Episodes": Cell(number(row.mean("episodes"))),
                 "Wall time": Cell(duration(row.mean("seconds"))),
                 "Why it stopped": Cell(stops, is_prose=True),
-                results.source: Cell(theirs.note or MISSING, is_prose=True),
+                summary.source: Cell(theirs.note or MISSING, is_prose=True),
             }
         )
-    return make_table("", "Means over each agent's seeds.", lines)
+    return _table("", "Means over each agent's seeds.", lines)
 
 
-def reward_table(results: Results, curves: Curves) -> Table:
+def reward_table(summary: Summary, curves: Curves) -> Table:
     """What each reward term paid, above its weight."""
     lines = []
-    for row in (row for row in results.rows if not row.model):
-        line = {"Agent": Cell(row_label(row))}
+    for row in (row for row in summary.rows if not row.model):
+        line = {"Agent": Cell(row.label)}
         for term in REWARD_TERMS:
             runs = [curves[run.folder] for run in row.runs]
             paid = [mean for curve in runs if (mean := curve.term(term)) is not None]
-            weight = next((getattr(c.game.reward, term) for c in runs if len(c.counts)), 0)
+            weight = next((getattr(c.settings.reward, term) for c in runs if len(c.counts)), 0)
             cell = Cell(f"{fmean(paid):+,.2f}", f"weight {weight:g}") if paid else Cell()
             line[term] = cell if weight or any(paid) else Cell()
         lines.append(line)
     caption = "What each term paid in the average training episode. Terms with no weight are blank."
-    return make_table("Reward by term", caption, lines)
+    return _table("Reward by term", caption, lines)
 
 
-def runs_table(results: Results) -> Table:
+def runs_table(summary: Summary) -> Table:
     """One line for each run."""
     lines = [
         {
-            "Agent": Cell(row_label(row), "" if row.is_run else run.folder.name),
+            "Agent": Cell(row.label, "" if row.is_run else run.folder.name),
             "Seed": Cell(str(run.seed)),
             "Steps": Cell(number(run.steps)),
             "Wall time": Cell(duration(run.seconds)),
             "Why it stopped": Cell(run.error or run.stop_reason, is_prose=True),
-            "Trained on": Cell(describe_env(run.env) if run.env else MISSING, is_prose=True),
+            "Trained on": Cell(str(Game(run.env)) if run.env else MISSING, is_prose=True),
         }
-        for row in results.rows
+        for row in summary.rows
         for run in row.runs
     ]
-    return make_table("", "", lines)
+    return _table("", "", lines)
 
 
-def make_table(title: str, caption: str, lines: list[dict[str, Cell]]) -> Table:
+def _table(title: str, caption: str, lines: list[dict[str, Cell]]) -> Table:
     """Columns with nothing in them are left out."""
     headings = [
         heading
@@ -187,7 +224,16 @@ def make_table(title: str, caption: str, lines: list[dict[str, Cell]]) -> Table:
     return Table(title, caption, headings, rows)
 
 
-def _measures(name: str, score: Score) -> dict[str, Cell]:
+def _failure_shares(score: Result) -> dict[str, Cell]:
+    cells = {
+        FAILURES[kind].capitalize(): Cell(percent(share)) for kind, share in score.failures.items()
+    }
+    if score.ceiling == 1:
+        cells["Impossible"] = Cell()
+    return cells | {"Blocked moves": Cell(percent(score.blocked_share))}
+
+
+def _measures(name: str, score: Result) -> dict[str, Cell]:
     line = {"Agent": Cell(name)}
     for rate, heading in _RATES.items():
         bounds = "\N{EN DASH}".join(f"{end * 100:.0f}" for end in score.intervals.get(rate, ()))
@@ -195,54 +241,38 @@ def _measures(name: str, score: Score) -> dict[str, Cell]:
     return line | {"Pooled wins": Cell(percent(score.pooled_win_rate))}
 
 
-def _terms(scores: Sequence[Score]) -> str:
-    def each(words: Callable[[Score], str]) -> str:
+def _terms(scores: Sequence[Result]) -> str:
+    def each(words: Callable[[Result], str]) -> str:
         return " or ".join(dict.fromkeys(map(words, scores)))
 
     names = {score.maps for score in scores}
-    levels = each(lambda score: counted(score.levels, "level"))
+    levels = each(lambda score: counted(len(score.levels), "level"))
     source = scores[0].maps if len(names) == 1 else "each run's own training maps"
     if len(names) == 1 and scores[0].is_own:
         source += ", which training used"
-    limit = each(lambda score: f"{score.trial.max_steps:,}")
-    mask = each(lambda s: "no mask" if s.trial.mask == "none" else f"the {s.trial.mask} mask")
-    greedy = ", always taking the best action" if scores[0].trial.greedy else ""
-    where = each(lambda score: describe_env(score.env))
+    limit = each(lambda score: f"{score.options.max_steps:,}")
+    mask = each(lambda s: "no mask" if s.options.mask == "none" else f"the {s.options.mask} mask")
+    greedy = ", always taking the best action" if scores[0].options.greedy else ""
+    where = each(lambda score: score.played_on)
     levels += source and f" from {source}"
     return f"{levels}; {limit} steps an episode, {mask}{greedy}; played on {where}."
 
 
-def _warnings(rows: Sequence[Row], level_set: str) -> list[str]:
-    leaks: dict[str, list[str]] = {}
-    unknown, flattered = [], []
-    for row in rows:
-        score = row.scores[level_set]
-        if score.seen_levels is None and not score.is_own:
-            unknown.append(row.name)
-        elif score.seen_levels and not score.is_own:
-            leaks.setdefault(f"{score.seen_levels:,} of {score.levels:,}", []).append(row.name)
-        if (score.pooled_win_rate or 0) - (score.win_rate or 0) > _MISLEADING_GAP:
-            flattered.append(row.name)
-    warnings = [
-        f"Not unseen: {share} of these levels share a room with the training of {_listed(names)}."
-        for share, names in leaks.items()
+def _warnings(summary: Summary, level_set: str) -> list[str]:
+    scores = {row.name: row.scores[level_set] for row in summary.rows_on(level_set)}
+    ceilings = (ceiling_in_words(score) for score in scores.values() if score.ceiling < 1)
+    warnings = [*summary.leaks(level_set), *dict.fromkeys(ceilings)]
+    flattered = [
+        name
+        for name, score in scores.items()
+        if (score.pooled_win_rate or 0) - (score.win_rate or 0) > _MISLEADING_GAP
     ]
-    if unknown:
-        warnings.append(f"The training rooms of {_listed(unknown)} are unknown, and may be these.")
     if flattered:
         warnings.append(
-            f"Pooling flatters {_listed(flattered)}: a level that is won in a few steps counts "
+            f"Pooling flatters {listed(flattered)}: a level that is won in a few steps counts "
             "many times over. Go by the win rate."
         )
     return warnings
-
-
-def _listed(names: Iterable[str]) -> str:
-    *others, last = names
-    comma = "; " if any("," in name for name in others) else ", "
-    if len(others) > 4:
-        return f"{comma.join(others[:3])} and {len(others) - 2} more"
-    return f"{comma.join(others)} and {last}" if others else last
 
 
 def _failures(row: Row) -> Cell:
@@ -259,3 +289,29 @@ def _learning(row: Row, curves: Curves) -> Cell:
         return Cell()
     text = number(round(median(episodes))) if episodes else "never"
     return Cell(text, f"{len(episodes)} of {counted(len(runs), 'seed')}")
+
+
+def percent(rate: float | None) -> str:
+    return MISSING if rate is None else f"{rate:.1%}"
+
+
+def number(value: float | None) -> str:
+    """A count or a mean of counts, with a decimal only where one matters."""
+    if value is None:
+        return MISSING
+    return f"{value:,.0f}" if value >= 1_000 or value == round(value) else f"{value:.1f}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return MISSING
+    if seconds < 120:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 7_200 else f"{seconds / 3_600:.1f} h"
+
+
+def spread(values: tuple[float, ...] | None) -> str:
+    """A mean, with its deviation in brackets if it has one."""
+    if not values:
+        return MISSING
+    return f"{values[0]:,.2f}" + "".join(f" ({deviation:,.2f})" for deviation in values[1:])

@@ -110,3 +110,31 @@ def _replay_steps(raw: Any, observations: Any, masks: Any) -> dict[str, Any]:
     step = [("seen", *bits), ("mask", *mask), ("next_seen", *bits), ("next_mask", *mask)]
     outcome = [("action", "u1"), ("reward", "f4"), ("terminated", "?"), ("goes_on", "?")]
     return fields_of(raw.view([*step, *outcome]))
+
+
+# Studies
+
+
+def measurement(stored: dict[str, Any]) -> dict[str, Any]:
+    """A study's result file, from any version.
+
+    Version 1 was always of the classic game. What only its model can say, such as why a level was
+    lost in 0b63901's files, is added by `studies.summary`.
+    """
+    if stored["version"] > 1:
+        return stored
+    options = stored["trial"]
+
+    def upgraded(old: dict[str, Any]) -> dict[str, Any]:
+        level = Level(old["name"], old["board"])
+        rate, solved = old["solve_rate"], old["solved_episodes"]
+        new = {"optimal": None, "best_moves": None, "blocked_share": None} | old
+        new |= {"size": level.shape, "boxes": level.boxes}
+        new["episodes"] = round(solved / rate) if solved else options["episodes"]
+        if (new["best_moves"] or 0) > options["max_steps"]:
+            return new | {"failure": "impossible", "fatal_move": None, "rescue": None}
+        return new | {"undecided": old.get("failure") in ("loop", "timeout") and not old["rescue"]}
+
+    unknown = {"label": "", "maps": "", "by_pushes": False, "taught": False, "trained_in": None}
+    added = {"options": options, "game": "classic", "tiles": [], "notes": []}
+    return stored | unknown | added | {"levels": [*map(upgraded, stored["levels"])]}

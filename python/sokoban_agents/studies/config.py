@@ -1,6 +1,7 @@
 """A study's config: agents x settings x seeds, and the level sets that they are tested on."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,11 +9,18 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from sokoban_agents.config import Section, did_you_mean, overridden, read_yaml, validated
 from sokoban_agents.errors import SokobanError
+from sokoban_agents.files import find_config, given_path
+from sokoban_agents.imports import names_code
+from sokoban_agents.levels.sources import is_board_text
+from sokoban_agents.models.loading import DEFAULT, is_bundled, load_model
+from sokoban_agents.models.policy import Policy
+from sokoban_agents.models.table import RANDOM
+from sokoban_agents.runs import MODEL_SUFFIXES
 
 OWN = "own"
 """In a level set: whatever each run trained with."""
 
-MAX_SEEDS = 1_000
+MAX_SEEDS, MAX_RUNS = 1_000, 10_000
 
 
 def _read_seeds(given: Any) -> Any:
@@ -25,14 +33,14 @@ def _read_seeds(given: Any) -> Any:
     return given
 
 
-def as_list(given: Any) -> Any:
+def _as_list(given: Any) -> Any:
     return given if isinstance(given, list | tuple) else [given]
 
 
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Seeds = Annotated[tuple[Seed, ...], BeforeValidator(_read_seeds), Field(min_length=1)]
 Rate = Annotated[float, Field(ge=0, le=1)]
-Spread = Annotated[tuple[float, ...], BeforeValidator(as_list), Field(min_length=1, max_length=2)]
+Spread = Annotated[tuple[float, ...], BeforeValidator(_as_list), Field(min_length=1, max_length=2)]
 """A mean, and perhaps its standard deviation."""
 
 
@@ -69,7 +77,7 @@ class Layer(Section):
     model: str | None = None
     """For an agent, in place of a config: one that has finished learning."""
     seeds: Seeds | None = None
-    tested_on: Annotated[tuple[str, ...], BeforeValidator(as_list)] | None = None
+    tested_on: Annotated[tuple[str, ...], BeforeValidator(_as_list)] | None = None
     group: str | None = None
     note: str | None = None
     published: Published | None = None
@@ -91,6 +99,30 @@ class Layer(Section):
         """This layer with a later one laid over it."""
         given = {key: value for key, value in later if value is not None}
         return self.model_copy(update=given | {"changes": overridden(self.changes, later.changes)})
+
+
+class ModelSpec(Section):
+    """A model that has finished learning: what `load_model` needs, as plain values."""
+
+    model: str
+    trained_on: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
+    view: str | None = None
+    size: int | str | tuple[int, int] | None = None
+    stay: bool = False
+    observation: str | None = None
+    actions: str | None = None
+    tile: int | None = None
+
+    @property
+    def is_code(self) -> bool:
+        return names_code(self.model)
+
+    @property
+    def view_arguments(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"model", "trained_on"}, exclude_defaults=True)
+
+    def load(self) -> Policy:
+        return load_model(self.model, self.view_arguments)
 
 
 class LevelSet(Section):
@@ -185,3 +217,71 @@ def _in_long_form(values: dict[str, Any]) -> dict[str, Any]:
         if isinstance(given := values.get(section), dict)
     }
     return values | longer
+
+
+def layers_of(study: Study, last: Layer, only: Sequence[str]) -> dict[tuple[str, str], Layer]:
+    """The merged layers of each agent in each setting. `only` picks some of either."""
+    for name in only:
+        if name not in (names := [*study.agents, *study.settings]):
+            raise SokobanError(
+                f"No agent or setting is named {name!r}. {did_you_mean(name, names)}"
+            )
+
+    def picked(layers: dict[str, Layer]) -> dict[str, Layer]:
+        return {name: layer for name, layer in layers.items() if name in only} or layers
+
+    layers, runs = {}, 0
+    for agent, first in picked(study.agents).items():
+        for setting, second in picked(study.settings or {"": Layer()}).items():
+            if agent != next(iter(study.agents)):  # a setting's figures are of the first agent
+                second = second.model_copy(update={"published": None})
+            layer = layers[agent, setting] = study.shared.then(first).then(second).then(last)
+            if (runs := runs + len(layer.seeds or study.seeds)) > MAX_RUNS:
+                raise SokobanError(f"A study has at most {MAX_RUNS:,} runs. Split this one up.")
+    return layers
+
+
+def label_of(agent: str, setting: str) -> str:
+    return f"{agent}, {setting}" if setting else agent
+
+
+def found_beside(study: Path, name: str, may_be_folder: bool = True) -> str:
+    """A file that lies beside the study is found from any folder."""
+    if is_board_text(name):
+        return name
+    beside = study.parent / name
+    is_maps_folder = may_be_folder and beside.is_dir() and any(beside.iterdir())
+    return str(beside) if beside != study and (beside.is_file() or is_maps_folder) else name
+
+
+def model_named(source: str, layer: Layer, beside: Callable[[str], str]) -> ModelSpec | None:
+    """The model that an agent's own layer names; or `source`, if that is no config but a model."""
+    name = layer.model or source
+    if layer.model and layer.config:
+        raise SokobanError("Give a `config` to train or a `model` to test, not both.")
+    if not layer.model and not _is_a_model(name, beside):
+        return None
+    given = validated(ModelSpec, layer.changes | {"model": name}, "A model is not trained")
+    found = {"model": _found(name, beside), "trained_on": tuple(map(beside, given.trained_on))}
+    return given.model_copy(update=found)
+
+
+def _is_a_model(name: str, beside: Callable[[str], str]) -> bool:
+    if name.lower().endswith((*MODEL_SUFFIXES, ".zip")):
+        return True
+    for place in (name, beside(name)):
+        with suppress(SokobanError):
+            if find_config(place).is_file():
+                return False
+    return is_bundled(name) or names_code(name) or given_path(beside(name)).is_dir()
+
+
+def _found(name: str, beside: Callable[[str], str]) -> str:
+    """A file or a module that lies beside the study is found from any folder."""
+    if not names_code(name):
+        is_named = name in (DEFAULT, RANDOM) or is_bundled(beside(name))
+        return name if is_named else str(given_path(beside(name)).absolute())
+    module, _, attribute = name.rpartition(":")
+    file = module if module.endswith(".py") else f"{module}.py"
+    place = given_path(beside(file))
+    return f"{place.absolute()}:{attribute}" if place.is_file() else name

@@ -14,13 +14,13 @@ from submitit.core.utils import FailedJobError, FailedSubmissionError
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.studies.config import Slurm
 from sokoban_agents.studies.jobs import Job, perform, stop_once
-from sokoban_agents.studies.workers import THREAD_LIMITS, News, OnNews
+from sokoban_agents.studies.workers import THREAD_LIMITS, OnUpdate, Update
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 2.0, 60.0
 
 
 def work_on_slurm(
-    jobs: Sequence[Job], on_news: OnNews, slurm: Slurm, folder: Path, at_once: int | None = None
+    jobs: Sequence[Job], on_update: OnUpdate, slurm: Slurm, folder: Path, at_once: int | None = None
 ) -> None:
     """Send the jobs and wait for them. Ctrl-C cancels them, and their runs then save."""
     check_for_slurm()
@@ -40,7 +40,7 @@ def work_on_slurm(
                 queued = queues[_array_of(task)]
                 if queued is not None and task.job_id not in queued:
                     job = waiting.pop(task)
-                    on_news(News(job, error=_failure(task, job)))
+                    on_update(Update(job, error=_failure(task, job)))
     finally:
         if waiting:
             subprocess.run(["scancel", *sorted(set(map(_array_of, waiting)))], check=False)

@@ -1,25 +1,25 @@
-"""Running a planned study, and gathering whatever it has finished."""
+"""A study's folder: claiming it, and gathering and recording whatever its jobs have finished."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.runs.run import RunFacts, read_run
+from sokoban_agents.evaluation.results import Result
 from sokoban_agents.studies.config import Published
-from sokoban_agents.studies.jobs import Job
-from sokoban_agents.studies.measuring import Exam, read_measurement
+from sokoban_agents.studies.jobs import EvalSet, Job
 from sokoban_agents.studies.plan import Entry, Plan
-from sokoban_agents.studies.results import (
-    STUDY_FILE,
-    Results,
+from sokoban_agents.studies.summary import (
+    SUMMARY_FILE,
     Row,
-    Score,
-    facts_of_given,
-    score_of,
+    RunSummary,
+    Summary,
+    read_outline,
+    read_result,
 )
 
 _MARK = ".study"
@@ -28,7 +28,7 @@ _MARK = ".study"
 @contextmanager
 def claimed_for_study(folder: Path) -> Iterator[None]:
     """Keep other studies out of `folder`, which must be new, empty or a study's."""
-    is_a_study = (folder / _MARK).exists() or (folder / STUDY_FILE).exists()
+    is_a_study = (folder / _MARK).exists() or (folder / SUMMARY_FILE).exists()
     if folder.exists() and not is_a_study and any(folder.iterdir()):
         raise SokobanError(f"{folder} holds something other than a study. Choose another --run-id.")
     folder.mkdir(parents=True, exist_ok=True)
@@ -44,48 +44,71 @@ def claimed_for_study(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def gather(plan: Plan, errors: Mapping[Path, str] | None = None) -> Results:
+def gather(plan: Plan, errors: Mapping[Path, str] | None = None) -> Summary:
     """The results that are on disk. `errors` says why the runs in these folders failed."""
 
     @functools.cache
-    def baseline(key: str) -> Score | None:
+    def baseline(key: str) -> Result | None:
         job = plan.baselines[key]
-        return _score([job], job.exams[0])
+        return _result([job], job.eval_sets[0])
 
-    rows = [_row(entry, baseline, errors or {}) for entry in plan.entries]
+    rows = []
+    for entry in plan.entries:
+        row = Row(
+            agent=entry.agent,
+            setting=entry.setting,
+            learner=entry.learner,
+            group=entry.layer.group or "",
+            note=entry.layer.note or "",
+            published=entry.layer.published or Published(),
+            runs=[_run(entry, job, (errors or {}).get(job.folder)) for job in entry.jobs],
+            model=entry.jobs[0].model,
+        )
+        for eval_set in entry.jobs[0].eval_sets:
+            if result := _result(entry.jobs, eval_set):
+                row.scores[eval_set.name] = replace(result, baseline=baseline(eval_set.key))
+        rows.append(row)
     shown = plan.study.model_dump(include={"title", "description", "source", "ranked", "curves"})
     tested = [name for name in plan.study.level_sets if any(name in row.scores for row in rows)]
-    return Results(level_sets=tested, rows=rows, **shown)
+    return Summary(level_sets=tested, rows=rows, notes=plan.notes, **shown)
 
 
-def _row(entry: Entry, baseline: Callable[[str], Score | None], errors: Mapping[Path, str]) -> Row:
-    scores = {}
-    for exam in entry.jobs[0].exams:
-        if score := _score(entry.jobs, exam):
-            scores[exam.name] = score.model_copy(update={"random": baseline(exam.key)})
-    return Row(
-        agent=entry.agent,
-        setting=entry.setting,
-        learner=entry.learner,
-        group=entry.layer.group or "",
-        note=entry.layer.note or "",
-        published=entry.layer.published or Published(),
-        runs=[_facts(job, entry.learner, errors.get(job.folder)) for job in entry.jobs],
-        scores=scores,
-        model=entry.jobs[0].model,
-    )
+def is_only_a_part(plan: Plan, summary: Summary) -> bool:
+    """Whether it was cut down or has failed, and so lacks results that the stored summary has."""
+    has_failed = any(run.error for row in summary.rows for run in row.runs)
+    if not (plan.is_cut_down or has_failed):
+        return False
+    try:
+        stored, stored_scores = read_outline(plan.folder)
+    except (SokobanError, OSError):  # there is nothing to lose
+        return False
+    then = {
+        (row.name, level_set, seed)
+        for row, scores in zip(stored.rows, stored_scores, strict=True)
+        for level_set, score in scores.items()
+        for seed in score["seeds"]
+    }
+    now = {
+        (row.name, level_set, seed)
+        for row in summary.rows
+        for level_set, result in row.scores.items()
+        for seed in result.by_seed
+    }
+    return bool(then - now)
 
 
-def _score(jobs: Sequence[Job], exam: Exam) -> Score | None:
-    files = [file for job in jobs if (file := job.result_file(exam)).exists()]
-    return score_of(exam, [read_measurement(file) for file in files], files) if files else None
+def _result(jobs: Sequence[Job], eval_set: EvalSet) -> Result | None:
+    files = [(job.result_file(eval_set), job.tested) for job in jobs if job.is_trained()]
+    parts = [read_result(file, model) for file, model in files if file.exists()]
+    return eval_set.labelled(Result.joined(parts)) if parts else None
 
 
-def _facts(job: Job, learner: str, error: str | None) -> RunFacts:
+def _run(entry: Entry, job: Job, error: str | None) -> RunSummary:
+    blank = RunSummary(folder=job.folder, agent=entry.learner, seed=job.seed, error=error)
     if job.model:
-        return facts_of_given(job.folder, learner, job.seed, error)
-    facts = None
-    with suppress(SokobanError):  # its job has failed for the same cause
-        facts = read_run(job.folder)
-    facts = facts or RunFacts(folder=job.folder, agent=learner, seed=job.seed)
-    return facts.model_copy(update={"error": error})
+        facts = {"finished": True, "stop_reason": "came trained"}
+        return blank.model_copy(update=facts | {"model_digest": entry.model_digest})
+    try:
+        return (RunSummary.read(job.folder) or blank).model_copy(update={"error": error})
+    except SokobanError:  # its job has failed for the same cause
+        return blank

@@ -20,7 +20,7 @@ from sokoban_agents.studies.jobs import Job, perform, stop_once
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
-class News(NamedTuple):
+class Update(NamedTuple):
     """How far a job has come, or how it ended."""
 
     job: Job
@@ -29,7 +29,7 @@ class News(NamedTuple):
     error: str | None = None
 
 
-OnNews = Callable[[News], None]
+OnUpdate = Callable[[Update], None]
 
 
 def allowed_cores() -> int:
@@ -39,7 +39,7 @@ def allowed_cores() -> int:
     return os.cpu_count() or 1
 
 
-def work_locally(jobs: Sequence[Job], on_news: OnNews, cores: int | None = None) -> None:
+def work_locally(jobs: Sequence[Job], on_update: OnUpdate, cores: int | None = None) -> None:
     """Do the jobs in order, `cores` at a time. However this ends, the runs under way are saved."""
     waiting = deque(jobs)
     workers: dict[object, _Worker] = {}
@@ -51,10 +51,10 @@ def work_locally(jobs: Sequence[Job], on_news: OnNews, cores: int | None = None)
                 worker.begin(waiting.popleft())
             for channel in wait([worker.channel for worker in workers.values() if worker.job]):
                 worker = workers[channel]
-                on_news(news := worker.hear())
-                if news.ended and waiting and worker.process.is_alive():
+                on_update(update := worker.receive())
+                if update.ended and waiting and worker.process.is_alive():
                     worker.begin(waiting.popleft())
-                elif news.ended:
+                elif update.ended:
                     workers.pop(channel).dismiss()
                     worker.process.join()
     finally:
@@ -68,28 +68,28 @@ class _Worker:
     def __init__(self) -> None:
         context = multiprocessing.get_context("spawn")  # a fork would copy locks held by threads
         self.channel, theirs = context.Pipe()
-        lifeline, self._lifeline = context.Pipe(duplex=False)
-        self.process = context.Process(target=_serve, args=(theirs, lifeline))
+        stop_pipe, self._stop_pipe = context.Pipe(duplex=False)
+        self.process = context.Process(target=_serve, args=(theirs, stop_pipe))
         self.job: Job | None = None
-        with theirs, lifeline, _inherited_settings():
+        with theirs, stop_pipe, _inherited_settings():
             self.process.start()
 
     def begin(self, job: Job) -> None:
         self.job = job
-        with suppress(OSError):  # if it has died, `hear` says so
+        with suppress(OSError):  # if it has died, `receive` says so
             self.channel.send(job)
 
-    def hear(self) -> News:
+    def receive(self) -> Update:
         assert self.job
         try:
-            return News(self.job, *self.channel.recv())
+            return Update(self.job, *self.channel.recv())
         except (EOFError, OSError):
             self.process.join()
             cause = f"its process ended with status {self.process.exitcode}"
-            return News(self.job, error=f"{cause}. It was stopped, or ran out of memory.")
+            return Update(self.job, error=f"{cause}. It was stopped, or ran out of memory.")
 
     def dismiss(self) -> None:
-        self._lifeline.close()
+        self._stop_pipe.close()
         self.channel.close()
 
 
@@ -107,13 +107,13 @@ def _inherited_settings() -> Iterator[None]:
             os.environ.update({} if value is None else {name: value})
 
 
-def _serve(channel: Connection, lifeline: Connection) -> None:
+def _serve(channel: Connection, stop_pipe: Connection) -> None:
     def tell(share: float, ended: bool, error: str | None = None) -> None:
-        with suppress(OSError):  # the study has gone, and the lifeline is about to say so
+        with suppress(OSError):  # the study has gone, and the stop_pipe is about to say so
             channel.send((share, ended, error))
 
     def stop_with_the_study() -> None:
-        wait([lifeline])  # it closes even if the study is killed
+        wait([stop_pipe])  # it closes even if the study is killed
         _thread.interrupt_main(signal.SIGTERM)
 
     signal.signal(signal.SIGINT, lambda *_: None)  # unlike SIG_IGN, players do not inherit this

@@ -55,18 +55,3 @@ def _checked(found: Any, name: str) -> Learner:
     if missing := sorted(found.__abstractmethods__):
         raise SokobanError(f"The agent '{name}' still has to define: {', '.join(missing)}.")
     return found
-
-
-# Below: only until studies have moved to Trainer.
-
-
-def agent_class(name: str) -> Any:
-    return getattr(find_learner(name), "plays_with", find_learner(name))
-
-
-def has_agent(name: str) -> bool:
-    return issubclass(agent_class(name), Agent)
-
-
-def plays(name: str) -> bool:
-    return getattr(find_learner(name), "plays", True)

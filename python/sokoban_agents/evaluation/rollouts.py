@@ -8,12 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sokoban_agents.arrays import Ints
+from sokoban_agents.arrays import Bools, Bytes, Ints
+from sokoban_agents.envs.game import Game
 from sokoban_agents.evaluation.driver import Driver, driving, moves_in
+from sokoban_agents.evaluation.results import Options
+from sokoban_agents.game.episodes import RUNNING, SOLVED, begin_episode, play
+from sokoban_agents.game.observations import write_mask
+from sokoban_agents.game.randomness import draw_below, seed_boards
 from sokoban_agents.game.settings import GameSettings
-from sokoban_agents.levels import Level, read_levels
-from sokoban_agents.levels.sources import LevelSource
-from sokoban_agents.models.loading import ModelSource, load_model
+from sokoban_agents.game.state import Batch, new_batch
+from sokoban_agents.jit import lean_kernel
+from sokoban_agents.levels import Level
 from sokoban_agents.models.policy import Policy
 from sokoban_agents.progress import OnProgress, silence
 from sokoban_agents.unity.players import EDITOR
@@ -22,6 +27,7 @@ _MOST_BOARDS = 4096
 _MOST_NUMBERS = 2**22  # keeps one step of large boards well inside a gRPC message
 _PIXELS_A_NUMBER = 8  # pictures are drawn on this side of that message, and may take more room
 _EDITOR_BOARDS, _EDITOR_NUMBERS, _EDITOR_PACE = 64, 2**18, 0.1
+_STEPS_AT_ONCE = 2**22  # of random play, between which Ctrl-C is heard
 
 
 class Outcome(NamedTuple):
@@ -33,13 +39,6 @@ class Outcome(NamedTuple):
     solved: bool
 
 
-class Played(NamedTuple):
-    """A level's episodes, and the actions of the first."""
-
-    outcomes: list[Outcome]
-    actions: list[int]
-
-
 class Quota(NamedTuple):
     """A level is played until it has had this many episodes, and they this many steps."""
 
@@ -48,37 +47,20 @@ class Quota(NamedTuple):
 
 
 def play_levels(
-    policy: ModelSource,
-    levels: LevelSource,
-    settings: GameSettings,
-    quota: Quota,
-    *,
-    env: str,
-    seed: int,
-    greedy: bool,
-    on_progress: OnProgress = silence,
-) -> list[Played]:
-    """Play each level up to `quota`. The same seed gives the same play on any player."""
-    policy, levels = load_model(policy), read_levels(levels)
-    played = play_quota(policy, levels, settings, quota, env, seed, greedy, on_progress)
-    return [Played(outcomes, list(moves)) for outcomes, moves in zip(*played, strict=True)]
-
-
-def play_quota(
     policy: Policy,
+    game: Game,
     levels: Sequence[Level],
     settings: GameSettings,
     quota: Quota,
-    env: str,
-    seed: int,
-    greedy: bool,
+    options: Options,
     on_progress: OnProgress = silence,
 ) -> tuple[list[list[Outcome]], list[bytes]]:
-    """Each level's episodes, and the moves of its first, a byte each."""
+    """Each level's episodes, and the moves of its first. Any player gives the same for a seed."""
     most, numbers, pace = _MOST_BOARDS, _MOST_NUMBERS, 0.0
-    if env == EDITOR:  # few and slow enough to follow
+    if game.env == EDITOR:  # few and slow enough to follow
         most, numbers, pace = _EDITOR_BOARDS, _EDITOR_NUMBERS, _EDITOR_PACE
-    inputs = settings.view_for(levels).inputs * max(1, policy.form.tile**2 // _PIXELS_A_NUMBER)
+    inputs = game.view_for(settings, levels).inputs
+    inputs *= max(1, policy.form.tile**2 // _PIXELS_A_NUMBER)
     room = max(1, min(most, numbers // inputs))
     at_once = min(len(levels), room)
     boards = at_once * min(quota.episodes, room // at_once)  # spare ones share a level's episodes
@@ -90,8 +72,8 @@ def play_quota(
         ended = min(at_once, len(levels) - len(moves)) * share_of_batch
         on_progress((len(moves) + ended) / len(levels), f"{policy.label} is playing")
 
-    terms: dict[str, Any] = {"env": env, "pace": pace, "seed": seed, "greedy": greedy}
-    with driving(policy, levels, settings, boards, **terms) as driver:
+    terms: dict[str, Any] = {"pace": pace, "seed": options.seed, "greedy": options.greedy}
+    with driving(policy, game, levels, settings, boards, **terms) as driver:
         for first in range(0, len(levels), at_once):
             batch = _play_batch(driver, range(len(levels))[first : first + at_once], quota, tell)
             outcomes += batch[0]
@@ -105,7 +87,7 @@ def _play_batch(
     """Board b plays level b % len(levels). Each board's share of episodes is fixed beforehand,
     since taking whichever end first would favour short ones.
     """
-    boards, count = driver.game.num_envs, len(levels)
+    boards, count = driver.env.num_envs, len(levels)
     round_of, level_of = np.divmod(np.arange(boards), count)
     rounds = min(quota.episodes, boards // count)
     share = math.ceil(quota.episodes / rounds)
@@ -118,11 +100,11 @@ def _play_batch(
     playing, is_first_episode = int(busy.sum()), True
     while playing:
         tell(1 - playing / boards)
-        turn = driver.step()
+        step = driver.step()
         if is_first_episode:
-            history.append(turn.moves(count))
-        if "final_info" in turn.info and len(ended := np.flatnonzero(busy & turn.ended)):
-            ends.append([ended, *(turn.info["final_info"][key][ended] for key in Outcome._fields)])
+            history.append(step.moves(count))
+        if "final_info" in step.info and len(ended := np.flatnonzero(busy & step.ended)):
+            ends.append([ended, *(step.info["final_info"][key][ended] for key in Outcome._fields)])
             episodes[ended] += 1
             np.add.at(steps, level_of[ended], ends[-1][1])
             makes_up_steps = (round_of[ended] == rounds - 1) & (
@@ -132,12 +114,12 @@ def _play_batch(
             playing, is_first_episode = np.count_nonzero(busy), not episodes[:count].all()
             driver.ask_only(busy)
 
-    outcomes = by_level(np.hstack(ends), level_of, count)
+    outcomes = _by_level(np.hstack(ends), level_of, count)
     firsts = zip(moves_in(history), outcomes, strict=True)
     return outcomes, [moves[: played[0].steps] for moves, played in firsts]
 
 
-def by_level(ends: Ints, level_of: Ints, count: int) -> list[list[Outcome]]:
+def _by_level(ends: Ints, level_of: Ints, count: int) -> list[list[Outcome]]:
     """Each level's outcomes, board by board and in the order that they ended."""
     levels = level_of[ends[0]]
     *counts, solved = ends[1:, np.lexsort((ends[0], levels))]
@@ -145,3 +127,48 @@ def by_level(ends: Ints, level_of: Ints, count: int) -> list[list[Outcome]]:
     outcomes = list(map(cache(Outcome), *(row.tolist() for row in counts), (solved > 0).tolist()))
     bounds = [0, *np.bincount(levels, minlength=count).cumsum().tolist()]
     return [outcomes[start:end] for start, end in pairwise(bounds)]
+
+
+def play_randomly(
+    levels: Sequence[Level],
+    settings: GameSettings,
+    episodes: int,
+    seed: int,
+) -> tuple[list[list[Outcome]], list[bytes]]:
+    """The same for random moves in the classic game. One compiled loop plays them, with no
+    observations, which are most of a step's cost.
+    """
+    batch = new_batch(levels, settings, 1)
+    seed_boards(batch.boards, np.uint64(seed % 2**64))
+    allowed = np.zeros(4 + settings.stay, bool)
+    level_of = np.repeat(np.arange(len(levels)), episodes)
+    ends = np.zeros((1 + len(Outcome._fields), len(level_of)), np.int64)
+    ends[0] = np.arange(len(level_of))
+    at_once = min(max(1, _STEPS_AT_ONCE // settings.max_steps), len(level_of))
+    moves, firsts = np.empty((at_once, settings.max_steps), np.uint8), list[bytes]()
+    for start in range(0, len(level_of), at_once):
+        stop = min(start + at_once, len(level_of))
+        _play_randomly(batch, level_of, start, stop, allowed, moves, ends)
+        steps = ends[1, start:stop].tolist()
+        rows = range(-start % episodes, stop - start, episodes)
+        firsts += [moves[row, : steps[row]].tobytes() for row in rows]
+    return _by_level(ends, level_of, len(levels)), firsts
+
+
+@lean_kernel
+def _play_randomly(
+    batch: Batch, level_of: Ints, start: int, stop: int, allowed: Bools, moves: Bytes, ends: Ints
+) -> None:
+    board = batch.boards[0]
+    for episode in range(start, stop):
+        board.pin, ending = level_of[episode], RUNNING
+        begin_episode(batch, 0)
+        while ending == RUNNING:
+            write_mask(batch, 0, allowed)
+            action = draw_below(board, len(allowed))
+            while not allowed[action]:
+                action = draw_below(board, len(allowed))
+            moves[episode - start, board.steps] = action
+            _, ending = play(batch, 0, action)
+        ends[1, episode], ends[2, episode] = board.steps, board.pushes
+        ends[3, episode], ends[4, episode] = board.blocked, ending == SOLVED

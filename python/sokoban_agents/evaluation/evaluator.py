@@ -1,0 +1,265 @@
+"""The one runner behind `evaluate`, `compare`, studies and reports."""
+
+import itertools
+import logging
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from statistics import fmean
+
+import numpy as np
+
+from sokoban_agents.config import validated
+from sokoban_agents.envs.game import Game
+from sokoban_agents.evaluation.failures import Diagnosis, diagnose
+from sokoban_agents.evaluation.frames import Frames, frames_of
+from sokoban_agents.evaluation.results import ANOTHER_GAME, LevelResult, Options, Result
+from sokoban_agents.evaluation.rollouts import Outcome, Quota, play_levels, play_randomly
+from sokoban_agents.game.measures import accuracy, default_reward, is_win, unsolved_levels
+from sokoban_agents.game.settings import GameSettings
+from sokoban_agents.game.traces import Episode
+from sokoban_agents.levels import BOX, Level, pack
+from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.models.loading import load_model
+from sokoban_agents.models.policy import Policy
+from sokoban_agents.models.table import RANDOM, RandomPolicy
+from sokoban_agents.parallel import check_jobs, in_order
+from sokoban_agents.progress import OnProgress, collected_notes, silence
+from sokoban_agents.runs.provenance import Provenance
+from sokoban_agents.solver.solve import Solution
+from sokoban_agents.text import counted
+
+POOLED_STEPS = 1_000
+
+_QUICK_RANDOM_EPISODES = 20_000
+_NOT_SEARCHED = Solution("gave-up", None, None, None, 0)
+
+_log = logging.getLogger(__name__)
+
+
+class Evaluator:
+    """Plays any number of models on one set of levels, whose best solutions it finds only once."""
+
+    def __init__(
+        self,
+        levels: Sequence[Level],
+        game: Game,
+        options: Options,
+        maps: str = "",
+        on_progress: OnProgress = silence,
+    ) -> None:
+        check_jobs(options.jobs)
+        self.game, self.options, self.maps, self._show = game, options, maps, on_progress
+        with collected_notes() as self._notes:
+            self.levels = unsolved_levels(levels)
+
+    def check(self, policy: Policy) -> None:
+        """Refuse a model that cannot play these levels with these options, before any work."""
+        policy.view_of(self.levels, self.game)
+        policy.check_terms(self.options.greedy, self.options.mask)
+
+    def evaluate(
+        self,
+        policy: Policy,
+        *,
+        label: str | None = None,
+        seed: int | None = None,
+        trained_on: Sequence[Level] = (),
+    ) -> Result:
+        """Play `policy` on every level. `trained_on` adds to what it says that it learned from."""
+        self.check(policy)
+        options = self.options if seed is None else self.options.model_copy(update={"seed": seed})
+        label, trained_in = label or policy.label, policy.metadata.game
+        is_another_game = trained_in not in (None, self.game.name)
+        # Each call of an outside policy may be slow, so it plays no more episodes to fill the pool.
+        result = self._play(policy, self.game, options, fills_pool=not policy.is_outside)
+
+        with collected_notes() as notes:
+            if policy.wants_masks and options.mask == "none" and not result.by_pushes:
+                _log.warning(
+                    "%s takes masks, which allow every move unless --mask is given.", label
+                )
+            if is_another_game:
+                message = "%s was trained in another game (%s) than the one that it played (%s)."
+                _log.warning(message, label, trained_in, self.game.name)
+            undecided = sum(level.undecided for level in result.levels)
+            if undecided and options.diagnose and options.solver_seconds:
+                _log.warning(
+                    "The solver left the last position of %s undecided in %s, which may be "
+                    "deadlocks. Give it more --solver-seconds to find out.",
+                    *(label, counted(undecided, "lost level")),
+                )
+        return replace(
+            result,
+            label=label + (ANOTHER_GAME if is_another_game else ""),
+            seen_levels=provenance_of(policy, trained_on).seen_levels(self.levels),
+            taught=policy.metadata.taught,
+            trained_in=trained_in if is_another_game else None,
+            notes=[*self._notes, *notes],
+        )
+
+    def random_play(self, stay: bool, by_pushes: bool, quick: bool = False) -> Result:
+        """The baseline. If `quick`, it plays only as many episodes as an exact figure needs."""
+        actions = "pushes" if by_pushes else "moves"
+        policy = load_model(RANDOM, stay=stay, actions=actions)
+        episodes = self.options.episodes
+        if quick:
+            episodes = min(episodes, math.ceil(_QUICK_RANDOM_EPISODES / len(self.levels)))
+        options = self.options.model_copy(update={"episodes": episodes, "diagnose": False})
+        game = Game() if self.game.is_classic else self.game  # the mirror is equal, and faster
+        return self._play(policy, game, options, fills_pool=not quick)
+
+    @cached_property
+    def _best(self) -> list[Solution]:
+        """Each level's fewest-move solution."""
+        seconds = self.options.solver_seconds
+        if not seconds:
+            return [_NOT_SEARCHED] * len(self.levels)
+        best = self.game.fewest_moves(self.levels, seconds, self._show, self.options.jobs)
+        unknown = [n for n, one in enumerate(best) if one.status != "solved"]
+        with collected_notes() as notes:
+            if unknown:
+                unsolvable = sum(best[n].status == "unsolvable" for n in unknown)
+                _log.warning(
+                    "No optimal reward for %d of the levels, the first being %r: %d unsolvable, "
+                    "and %d undecided after %g s. They count in the solve rate only.",
+                    *(len(unknown), self.levels[unknown[0]].name),
+                    *(unsolvable, len(unknown) - unsolvable, seconds),
+                )
+        self._notes += notes
+        return best
+
+    @cached_property
+    def _boxes(self) -> list[int]:
+        packed = pack(self.levels, self.levels[0].tiles)  # far quicker than a grid at a time
+        boxes: list[int] = np.add.reduceat(packed.cells & BOX != 0, packed.starts[:-1]).tolist()
+        return boxes
+
+    def _play(self, policy: Policy, game: Game, options: Options, fills_pool: bool) -> Result:
+        best = self._best
+        chosen = policy.view_of(self.levels, game).as_settings()
+        chosen |= options.model_dump(include={"max_steps", "mask", "end_on_deadlock"})
+        settings = validated(GameSettings, chosen, "evaluate")
+        varies, by_pushes = policy.varies(options.greedy), policy.form.actions == "pushes"
+        quota = Quota(options.episodes, POOLED_STEPS if fills_pool else 0) if varies else Quota(1)
+        if isinstance(policy, RandomPolicy) and game.is_classic and not (by_pushes or fills_pool):
+            outcomes, actions = play_randomly(self.levels, settings, quota.episodes, options.seed)
+        else:
+            outcomes, actions = play_levels(
+                policy, game, self.levels, settings, quota, options, self._show
+            )
+
+        seconds = options.solver_seconds if options.diagnose else 0.0
+        solved_count = sum(one.status == "solved" for one in best)
+
+        def result_of(numbered: tuple[int, Episode]) -> LevelResult:
+            index, episode = numbered
+            if outcomes[index][0].solved:
+                why = Diagnosis()
+            elif best[index].status == "unsolvable" or (best[index].moves or 0) > options.max_steps:
+                why = Diagnosis("impossible")
+            else:
+                why = diagnose(game, self.levels[index], episode, not varies, seconds)
+            played = outcomes[index]
+            return self._measure(index, played, quota.episodes, episode, why, solved_count == 1)
+
+        results: list[LevelResult] = []
+        episodes = enumerate(game.episodes(self.levels, actions))
+        for result in in_order(result_of, episodes, options.jobs if seconds else 1):
+            if seconds:
+                self._show(len(results) / len(self.levels), f"finding why {policy.label} failed")
+            results.append(result)
+        return Result(
+            label=policy.label,
+            maps=self.maps,
+            options=options,
+            env=self.game.env,
+            game=game.name,
+            tiles=game.tiles,
+            by_seed={options.seed: results if game.is_classic else self._with_frames(results)},
+            by_pushes=by_pushes,
+            seen_levels=0,
+        )
+
+    def _measure(
+        self,
+        index: int,
+        played: list[Outcome],
+        episodes: int,
+        first: Episode,
+        why: Diagnosis,
+        keeps_accuracies: bool,
+    ) -> LevelResult:
+        level, best = self.levels[index], self._best[index]
+        optimal = default_reward(best.moves, best.pushes or 0, 0, True) if best.moves else None
+        # A fixed number of episodes: counting all that fitted in would favour the short ones.
+        outcomes = played[:episodes]
+        steps, _, blocked, _ = zip(*outcomes, strict=True)
+        solved = [outcome for outcome in outcomes if outcome.solved]
+        wins, accuracies, pooled = list[bool](), list[float](), list[bool]()
+        if optimal is not None:
+            wins = [is_win(default_reward(*one), one.solved, optimal) for one in outcomes]
+            accuracies = [accuracy(default_reward(*one), one.solved, optimal) for one in outcomes]
+            pooled = [is_win(default_reward(*one), one.solved, optimal) for one in _pool(played)]
+        return LevelResult(
+            name=level.name,
+            board=level.board,
+            size=level.shape,
+            boxes=self._boxes[index],
+            optimal=optimal,
+            best_moves=best.moves,
+            solve_rate=len(solved) / len(outcomes),
+            win_rate=fmean(wins) if wins else None,
+            accuracy=fmean(accuracies) if accuracies else None,
+            blocked_share=sum(blocked) / sum(steps),
+            episodes=len(outcomes),
+            moves=_sums([outcome.steps for outcome in solved]),
+            pushes=_sums([outcome.pushes for outcome in solved]),
+            pooled_wins=sum(pooled),
+            pooled_episodes=len(pooled),
+            accuracies=tuple(accuracies) if keeps_accuracies else (),
+            trace=first.trace,
+            ending="won" if wins and wins[0] else "solved" if outcomes[0].solved else "failed",
+            failure=why.failure,
+            undecided=why.undecided,
+            fatal_move=why.fatal_move,
+            rescue=why.rescue,
+        )
+
+    def _with_frames(self, results: list[LevelResult]) -> list[LevelResult]:
+        """Keep what the player shows of each first episode, and of its rescue."""
+        played = frames_of(self.game, self.levels, [one.trace for one in results])
+        lines = [one.trace[: one.fatal_move] + one.rescue if one.rescue else "" for one in results]
+        rescued = frames_of(self.game, self.levels, lines)
+        return [
+            replace(
+                one,
+                recorded=Frames.of(boards),
+                recorded_rescue=Frames.of(line[-len(one.rescue) - 1 :]) if one.rescue else None,
+            )
+            for one, boards, line in zip(results, played, rescued, strict=True)
+        ]
+
+
+def provenance_of(policy: Policy, trained_on: Sequence[Level]) -> Provenance:
+    """What a model says that it learned from, with what its user says."""
+    own = policy.metadata.provenance
+    if not trained_on:
+        return own
+    said = Provenance.of(room_ids(trained_on))
+    return own | said if own.rooms else said
+
+
+def _pool(outcomes: list[Outcome]) -> Iterable[Outcome]:
+    """Episodes until one ends at or past the step budget. Too few are repeated."""
+    steps = 0
+    for outcome in itertools.cycle(outcomes):
+        yield outcome
+        steps += outcome.steps
+        if steps >= POOLED_STEPS:
+            return
+
+
+def _sums(counts: Sequence[int]) -> tuple[int, int]:
+    return sum(counts), sum(count * count for count in counts)

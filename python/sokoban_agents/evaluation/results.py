@@ -1,0 +1,382 @@
+"""The options of an evaluation, and its result. docs/guides/evaluation.md defines each measure."""
+
+import json
+import math
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from statistics import fmean
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from sokoban_agents.arrays import Floats
+from sokoban_agents.config import Section
+from sokoban_agents.envs.game import CLASSIC, Game
+from sokoban_agents.evaluation.failures import FAILURES, Diagnosis, Failure
+from sokoban_agents.evaluation.frames import Frames, frames_of
+from sokoban_agents.evaluation.intervals import interval
+from sokoban_agents.levels import Level, Tile
+from sokoban_agents.text import Part, Shown, Table, counted
+
+RATES = ("solve_rate", "win_rate", "accuracy")
+TAUGHT, ANOTHER_GAME = " (taught by a solver)", ", trained in another game"
+"""What a label owns up to."""
+
+_MOST_SIZES, _MOST_GROUPS = 12, 6
+_JSON_OF_A_LEVEL = (
+    *("name", "size", "boxes", "optimal", "best_moves", *RATES),
+    *("trace", "failure", "undecided", "fatal_move", "rescue"),
+)
+_POOLING = (
+    "Pooled wins mislead: a level that is won quickly counts many times over. Judge by the rest."
+)
+
+
+class Options(Section):
+    """How a model is evaluated; `evaluate` explains each. Headline figures use these defaults."""
+
+    episodes: int = Field(20, ge=1, le=100_000)
+    max_steps: int = Field(200, ge=1, le=2**24)
+    greedy: bool = False
+    mask: Literal["none", "blocked", "deadlock"] = "none"
+    end_on_deadlock: bool = False
+    """Saves moves in lost positions. It changes no solve rate, but shortens pooled failures."""
+    seed: int = Field(0, ge=0)
+    solver_seconds: float = Field(2.0, ge=0, allow_inf_nan=True)
+    diagnose: bool = True
+    jobs: Any = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class LevelResult:
+    """One seed's measures on one level. Those that need `optimal` are None without it."""
+
+    name: str
+    board: str = field(repr=False)
+    size: tuple[int, int]
+    boxes: int
+    optimal: float | None
+    best_moves: int | None
+    """The length of the shortest solution."""
+
+    solve_rate: float
+    win_rate: float | None
+    accuracy: float | None
+    blocked_share: float | None
+    """The share of its episodes' moves that moved nothing."""
+    episodes: int = field(repr=False)
+    moves: tuple[int, int] = field(repr=False)
+    """Over its solved episodes, the sum of their moves and of the squares; `pushes` likewise."""
+    pushes: tuple[int, int] = field(repr=False)
+    pooled_wins: int = field(repr=False)
+    pooled_episodes: int = field(repr=False)
+    accuracies: tuple[float, ...] = field(default=(), repr=False)
+    """Each episode's. They are kept only where no other level can give an interval."""
+
+    trace: str
+    """The first episode, which the fields below are about."""
+    ending: Literal["won", "solved", "failed"]
+    failure: Failure | None = None
+    undecided: bool = False
+    """Whether a loop or a time-out ended where it is unknown if any solution was left."""
+    fatal_move: int | None = None
+    """For a deadlock, the index in `trace` of the move that left no solution, if that is proved."""
+    rescue: str | None = None
+    """A solution from just before the fatal move, or else from where a failed episode ended."""
+    recorded: Frames | None = field(default=None, repr=False)
+    recorded_rescue: Frames | None = field(default=None, repr=False)
+    """Both come from a custom game's player, which may be rebuilt with other rules at any time."""
+
+    @property
+    def frames(self) -> list[str]:
+        """The first episode's boards as text, start included."""
+        return self.frames_until(len(self.trace))
+
+    def frames_until(self, moves: int) -> list[str]:
+        if self.recorded:
+            return self.recorded.boards()[: moves + 1]
+        return self._in_the_classic_game(self.trace[:moves])
+
+    @property
+    def diagnosis(self) -> Diagnosis:
+        return Diagnosis(self.failure, self.fatal_move, self.rescue, self.undecided)
+
+    @property
+    def rescue_frames(self) -> list[str]:
+        """The boards of `rescue`, from the position where it starts."""
+        if self.recorded_rescue:
+            return self.recorded_rescue.boards()
+        if not self.rescue:
+            return []
+        before = self.trace[: self.fatal_move]
+        return self._in_the_classic_game(before + self.rescue)[len(before) :]
+
+    def _in_the_classic_game(self, moves: str) -> list[str]:
+        return frames_of(Game(), [Level(self.name, self.board)], [moves])[0]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Result(Shown):
+    """A model's measures on a set of levels, for one seed or several."""
+
+    label: str
+    maps: str
+    """The name of the levels, if they have one."""
+    options: Options
+    env: str
+    game: str = CLASSIC
+    """`classic`, or the fingerprint of a custom game's rules."""
+    tiles: tuple[Tile, ...] = ()
+    by_seed: dict[int, list[LevelResult]]
+    by_pushes: bool = False
+    seen_levels: int | None
+    """How many of the levels have a room that the model learned from; None if that is unknown."""
+    taught: bool = False
+    """Whether the model learned from a solver's answers."""
+    trained_in: str | None = None
+    """The game that the model was trained in, if that is another one."""
+    notes: list[str] = field(default_factory=list)
+    """What the command would have warned of."""
+    baseline: "Result | Callable[[], Result] | None" = field(default=None, compare=False)
+    """Random play's result, or a function that plays it. Read it as `random`."""
+
+    key: str = ""
+    """In a study or a report, alike for results on the same levels with the same options."""
+    is_own: bool = False
+    """Whether the levels were asked for as the training maps, so that their overlap is no leak."""
+    files: tuple[Path, ...] = ()
+    """Where a study stores each seed's part."""
+
+    @staticmethod
+    def joined(parts: Sequence["Result"]) -> "Result":
+        """The results of several seeds on the same levels, as one."""
+        seen = [part.seen_levels for part in parts if part.seen_levels is not None]
+        return replace(
+            parts[0],
+            by_seed={seed: levels for part in parts for seed, levels in part.by_seed.items()},
+            seen_levels=max(seen) if len(seen) == len(parts) else None,
+            taught=any(part.taught for part in parts),
+            notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
+            files=tuple(file for part in parts for file in part.files),
+        )
+
+    @cached_property
+    def random(self) -> "Result":
+        """Random play on the same levels, with the same options."""
+        return self.baseline() if callable(self.baseline) else self.baseline or self
+
+    @property
+    def levels(self) -> list[LevelResult]:
+        """Each level's result; of several seeds, the first one's."""
+        return next(iter(self.by_seed.values()))
+
+    @cached_property
+    def cells(self) -> list[LevelResult]:
+        """The result of every seed on every level."""
+        return [level for levels in self.by_seed.values() for level in levels]
+
+    def table(self, rate: str) -> Floats:
+        """One of `RATES`, seeds by levels, with NaN where the optimal reward is unknown."""
+        rates = np.array([getattr(level, rate) for level in self.cells], float)
+        return rates.reshape(len(self.by_seed), -1)
+
+    def mean(self, rate: str) -> float | None:
+        """One of `RATES`, with every level that has it weighing the same."""
+        table = self.table(rate)
+        known = table[:, ~np.isnan(table).any(axis=0)]
+        return fmean(known.flat) if known.size else None
+
+    @cached_property
+    def solve_rate(self) -> float:
+        """The share of episodes that end solved, with every level weighing the same."""
+        return fmean(level.solve_rate for level in self.cells)
+
+    @property
+    def win_rate(self) -> float | None:
+        """The share that end solved within the margin of the optimal reward."""
+        return self.mean("win_rate")
+
+    @property
+    def accuracy(self) -> float | None:
+        """Reward as a share of the optimal one."""
+        return self.mean("accuracy")
+
+    @cached_property
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        """The 95% interval of each of those three, by its name."""
+        samples = {rate: self._sample(rate) for rate in RATES}
+        return {rate: interval(sample) for rate, sample in samples.items() if sample.size}
+
+    def _sample(self, rate: str) -> Floats:
+        """What an interval resamples: seeds by levels, or seeds by the episodes of a lone level."""
+        table = self.table(rate)
+        known = np.flatnonzero(~np.isnan(table).any(axis=0))
+        if len(known) != 1:
+            return table[:, known]
+        lone = [levels[known[0]] for levels in self.by_seed.values()]
+        episodes = min(len(one.accuracies) if rate == "accuracy" else one.episodes for one in lone)
+        if rate == "accuracy":
+            return np.array([one.accuracies[:episodes] for one in lone])
+        successes = np.round(table[:, known] * episodes)
+        return np.array(np.arange(episodes) < successes, float)
+
+    @property
+    def pooled_win_rate(self) -> float | None:
+        """Wins over episodes, in which quickly won levels weigh the most."""
+        rates = [
+            sum(level.pooled_wins for level in levels) / episodes
+            for levels in self.by_seed.values()
+            if (episodes := sum(level.pooled_episodes for level in levels))
+        ]
+        return fmean(rates) if rates else None
+
+    @property
+    def ceiling(self) -> float:
+        """The share of levels that are not proved unsolvable, or longer than the step limit."""
+        by_level = zip(*self.by_seed.values(), strict=True)
+        return fmean(all(one.failure != "impossible" for one in seeds) for seeds in by_level)
+
+    @property
+    def failures(self) -> dict[Failure, float]:
+        """The share of first episodes that ended in each kind of failure."""
+        counts = Counter(level.failure for level in self.cells)
+        return {kind: counts[kind] / len(self.cells) for kind in FAILURES}
+
+    @property
+    def blocked_share(self) -> float | None:
+        """The share of moves that moved nothing, with every level weighing the same."""
+        shares = [level.blocked_share for level in self.cells if level.blocked_share is not None]
+        return fmean(shares) if shares else None
+
+    def spread(self, count: Literal["moves", "pushes"]) -> tuple[float, float] | None:
+        """The mean and the standard deviation over all solved episodes."""
+        solved = sum(round(level.solve_rate * level.episodes) for level in self.cells)
+        if not solved:
+            return None
+        total, squares = map(sum, zip(*(getattr(one, count) for one in self.cells), strict=True))
+        return total / solved, math.sqrt(squares * solved - total**2) / solved
+
+    def measures(self) -> dict[str, Any]:
+        """The means and their 95% intervals."""
+        means = {rate: self.mean(rate) for rate in RATES}
+        return means | {"pooled_win_rate": self.pooled_win_rate, "intervals": self.intervals}
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `sokoban evaluate --json` prints."""
+        keys = ("ceiling", "failures", "blocked_share", "env", "game", "seen_levels", "notes")
+        values = {"model": self.label, **self.measures()}
+        values |= {key: getattr(self, key) for key in keys}
+        values["random"] = self.random.measures()
+        values["levels"] = [
+            {key: getattr(level, key) for key in _JSON_OF_A_LEVEL} for level in self.levels
+        ]
+        plain: dict[str, Any] = json.loads(json.dumps(values))  # no tuples
+        return plain
+
+    @property
+    def played_on(self) -> str:
+        """The backend in words, and its game if that is not the classic one."""
+        return str(Game(self.env)) + ("" if self.game == CLASSIC else f" (custom game {self.game})")
+
+    @property
+    def title(self) -> str:
+        mask = "no mask" if self.options.mask == "none" else f"the {self.options.mask} mask"
+        name, pushes = self.maps and f"{self.maps}: ", "by pushes, " if self.by_pushes else ""
+        return (
+            f"{name}{counted(len(self.levels), 'level')} on {self.played_on}, {pushes}{mask}, "
+            f"{self.options.max_steps} steps an episode."
+        )
+
+    def _parts(self) -> list[Part]:
+        results = [self, self.random] if self.baseline else [self]
+        return [self.title, *overview([self], results[1:]), *_breakdown(results)]
+
+
+def overview(results: Sequence[Result], baselines: Sequence[Result]) -> list[Part]:
+    """For a terminal or a notebook: each model's rates, what limits them, and how it fails."""
+    rows = [
+        [
+            one.label,
+            *(_percent(one.mean(rate), one.intervals.get(rate)) for rate in RATES),
+            _percent(one.pooled_win_rate),
+        ]
+        for one in (*results, *baselines)
+    ]
+    parts: list[Part] = [
+        Table(["model", "solve rate", "win rate", "accuracy", "pooled wins"], rows)
+    ]
+    if results[0].pooled_win_rate is not None:
+        parts.append(_POOLING)
+    if results[0].ceiling < 1:
+        parts.append(ceiling_in_words(results[0]))
+    if unknown := [one.label for one in results if one.seen_levels is None]:
+        parts.append(f"The training rooms of {', '.join(unknown)} are unknown, and may be these.")
+
+    kinds = [kind for kind in FAILURES if kind != "impossible" or results[0].ceiling < 1]
+    rows = [
+        [one.label, *(_percent(one.failures[kind]) for kind in kinds), _percent(one.blocked_share)]
+        for one in results
+    ]
+    headings = ["first episodes", *(FAILURES[kind] for kind in kinds), "blocked moves"]
+    return [*parts, Table(headings, rows)]
+
+
+def ceiling_in_words(result: Result) -> str:
+    impossible = round((1 - result.ceiling) * len(result.levels))
+    return (
+        f"The ceiling is {result.ceiling:.1%}: no agent can solve {impossible:,} of these levels "
+        f"in this game within {counted(result.options.max_steps, 'step')}."
+    )
+
+
+def _breakdown(results: Sequence[Result]) -> list[Part]:
+    """Solve rates by boxes, by the length of the best solution, and by size if that varies."""
+    levels, parts = results[0].levels, list[Part]()
+    kinds = {
+        "boxes": groups_of([level.boxes for level in levels]),
+        "moves in the best solution": groups_of([level.best_moves for level in levels]),
+    }
+    sizes = sorted({level.size for level in levels})
+    if 1 < len(sizes) <= min(_MOST_SIZES, len(levels) / 5):
+        kinds["size"] = {
+            f"{size[0]}x{size[1]}": [n for n, level in enumerate(levels) if level.size == size]
+            for size in sizes
+        }
+    tables = [one.table("solve_rate") for one in results]
+    for heading, groups in kinds.items():
+        rows = [
+            [name, f"{len(group):,}", *(_percent(fmean(one[:, group].flat)) for one in tables)]
+            for name, group in groups.items()
+        ]
+        if rows:
+            headings = [heading, "levels", *(f"{one.label} solves" for one in results)]
+            parts.append(Table(headings, rows))
+    return parts
+
+
+def groups_of(counts: Sequence[int | None]) -> dict[str, list[int]]:
+    """The places in `counts` of each value, or of each of a few ranges if there are many values."""
+    values = sorted({count for count in counts if count is not None})
+    tops = values
+    if len(values) > _MOST_GROUPS:
+        known = sorted(count for count in counts if count is not None)
+        ranks = range(1, _MOST_GROUPS + 1)
+        tops = sorted({known[rank * len(known) // _MOST_GROUPS - 1] for rank in ranks})
+    places: list[list[int]] = [[] for _ in range(len(tops) + 1)]
+    for place, count in enumerate(counts):
+        places[-1 if count is None else bisect_left(tops, count)].append(place)
+    lows = [values[bisect_right(values, below)] for below in [-1, *tops][:-1]]
+    names = [f"{low}-{top}" if low < top else str(top) for low, top in zip(lows, tops, strict=True)]
+    groups = dict(zip([*names, "unknown"], places, strict=True))
+    return {name: group for name, group in groups.items() if group and values}
+
+
+def _percent(rate: float | None, bounds: tuple[float, float] | None = None) -> str:
+    if rate is None:
+        return "unknown"
+    return f"{rate:.1%}" + (f" ({bounds[0] * 100:.0f}-{bounds[1] * 100:.0f})" if bounds else "")
