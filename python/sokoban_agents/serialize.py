@@ -12,12 +12,6 @@ from sokoban_agents.arrays import Records
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import replacing
 
-FIRST_TERMS = (
-    *("step", "blocked", "push", "solved", "box_on_goal"),
-    *("box_off_goal", "distance", "time", "deadlock"),
-)
-"""The reward terms that version 1 of a checkpoint stored by place. This never changes."""
-
 
 def fields_of(records: Records) -> dict[str, Any]:
     return {name: records[name] for name in records.dtype.names or ()}
