@@ -257,6 +257,8 @@ def test_boxoban_says_where_its_levels_are(make):
         ({"actions": "push"}, "moves or pushes"),
         ({"actions": "pushes", "view": "window"}, "whole board"),
         ({"autoreset_mode": "never"}, "SameStep, NextStep or Disabled"),
+        ({"dtype": "text"}, "a type of number"),
+        ({"dtype": "float32", "observation": "rgb"}, "dtype is for planes"),
         ({"pace": 0.2}, "Leave out pace"),
         ({"size": "5-7"}, "one size"),
         ({"maps": {"box": 2}}, "Did you mean 'boxes'"),
@@ -291,3 +293,48 @@ def test_shared_texts_are_read_a_row_at_a_time():
     assert shared[0] == texts[0]
     write_to_shared_memory(space, 1, texts[1], memory)
     assert copy.deepcopy(shared) == shared[:] == texts
+
+
+@pytest.mark.parametrize("symmetry", [False, True])
+@pytest.mark.parametrize("maps", [[ROOM, "#####|#@$.#|#####|#####", *LEVELS[:1]], {"size": "5-7"}])
+def test_text_is_the_level_at_its_own_size(maps, symmetry):
+    def is_shown_whole(text, level):
+        rows = text.split("\n")
+        if not symmetry:
+            return (len(rows), len(rows[0])) == level.shape
+        is_walled = set(rows[-1]) == {row[-1] for row in rows} == {"#"}
+        return is_walled and sorted((len(rows), len(rows[0]))) == sorted(level.shape)
+
+    settings = {"observation": "text", "max_steps": 1, "symmetry": symmetry}
+    many, one = sa.make_vec(8, maps, **settings), sa.make(maps, **settings).unwrapped
+    seen, info = many.reset(seed=0)
+    for seed in range(6):
+        levels = [many.levels[level] for level in info["level"]]
+        assert all(map(is_shown_whole, seen, levels))
+        assert seen in many.observation_space
+        seen, *_, info = many.step([UP] * 8)
+        assert all(map(is_shown_whole, info["final_obs"], levels))
+        first, start = one.reset(seed=seed)
+        assert is_shown_whole(first, one.levels[start["level"]])
+        assert is_shown_whole(one.step(UP)[0], one.levels[start["level"]])
+
+
+def test_text_keeps_the_views_width_where_pushes_count_in_it():
+    assert sa.make(ROOM, observation="text", actions="pushes", size=8).reset()[0].index("\n") == 8
+
+
+@pytest.mark.parametrize("dtype", ["float32", np.int8])
+def test_planes_may_have_another_type(dtype):
+    many = sa.make_vec(2, ROOM, dtype=dtype, max_steps=1)
+    first, (seen, *_, info) = many.reset()[0], many.step([UP, UP])
+    assert first.dtype == seen.dtype == info["final_obs"].dtype == np.dtype(dtype)
+    assert (first[0] == sa.make(ROOM).reset()[0]).all()
+    check_env(sa.make(ROOM, dtype=dtype).unwrapped)
+
+
+@pytest.mark.parametrize("actions", ["moves", "pushes"])
+def test_one_boards_info_always_has_the_same_keys(actions):
+    env = sa.make(ROOM, actions=actions, max_steps=2)
+    infos = [env.reset(options={"minari_autoseed": False})[1], env.step(0)[-1], env.step(0)[-1]]
+    assert infos[0].keys() == infos[1].keys() == infos[2].keys()
+    assert [any(info["reward_terms"].values()) for info in infos] == [False, False, True]

@@ -5,6 +5,9 @@ import gc
 import logging
 import pickle
 import shutil
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
@@ -18,6 +21,8 @@ from sokoban_agents import doctor
 from sokoban_agents.cli.main import app
 from sokoban_agents.envs import game as games
 from sokoban_agents.envs.game import Game, open_game
+from sokoban_agents.envs.player import link
+from sokoban_agents.envs.replay import replay
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.levels import read_levels
 from sokoban_agents.unity import building, players
@@ -87,6 +92,26 @@ def test_frames_show_what_the_game_did(slide, ice):
         assert game.text(shown.grids[0]) == levels[0].board
         assert game.text(shown.grids[-1]).split("\n")[1] == row
         assert list(game.episodes(levels, [bytes([0, RIGHT])])) == [("uR", None, True)]
+
+
+def test_replay_plays_until_the_level_is_solved(slide):
+    played = replay(TO_THE_WALL, "u rrR\nrl")
+    assert (played.solved, played.moves, played.pushes, played.trace) == (True, 5, 4, "uRRRR")
+    assert played.reward == pytest.approx(-0.1 + 4 * 0.09 + 10)
+    assert [len(played.frames), played.frames[-1].split("\n")[1]] == [6, "#    @*#"]
+    assert (replay(TO_THE_WALL, "").solved, replay(TO_THE_WALL, "").reward) == (False, 0)
+    weights = {"step": 0, "push": 0, "solved": 0, "box_on_goal": 1, "distance": 1}
+    slid = replay(TO_THE_WALL, "rrrr", env=slide, reward=weights)
+    assert (slid.solved, slid.moves, slid.reward) == (True, 1, 5)
+
+
+@pytest.mark.parametrize(
+    ("maps", "moves", "cause"),
+    [("5x5/train", "r", "one level"), (ICY, "r", "~"), (TO_THE_WALL, "right", "letters udlr")],
+)
+def test_replay_refuses_what_it_cannot_play(maps, moves, cause):
+    with pytest.raises(sa.SokobanError, match=cause):
+        replay(maps, moves)
 
 
 def test_generated_levels_can_be_solved_in_their_game(slide, ice):
@@ -166,7 +191,7 @@ def checkout(tmp_path, monkeypatch, player):
     for module in (building, players):
         monkeypatch.setattr(module, "CHECKOUT", tmp_path)
     monkeypatch.setattr(building, "build_with_dotnet", build)
-    games._warn_once_if_the_checkout_is_custom.cache_clear()
+    monkeypatch.setattr(games, "_checkout_games", {})
     return tmp_path
 
 
@@ -174,7 +199,7 @@ def test_a_changed_core_is_never_played_as_classic_by_default(checkout, caplog):
     assert open_game().env == "python"
     change_game(checkout, "slide")
     for default in (open_game, sa.make, sa.make_vec):
-        with pytest.raises(sa.SokobanError, match="no player is built. Run `sokoban build`"):
+        with pytest.raises(sa.SokobanError, match="no player is built"):
             default()
     assert doctor.check_game().status == "problem"
     games._warn_once_if_the_checkout_is_custom.cache_clear()
@@ -194,6 +219,27 @@ def test_the_built_player_follows_the_checkout(slide, checkout, monkeypatch):
     with sa.make(TO_THE_WALL) as env:
         env.reset()
         assert env.step(RIGHT)[-1]["solved"]
+
+
+def test_one_press_of_play_serves_a_custom_game(slide, checkout, editor_port, monkeypatch):
+    change_game(checkout, "slide")
+    listening = threading.Event()
+    monkeypatch.setattr(link, "print", lambda *_, **__: listening.set(), raising=False)
+
+    def press_play():
+        assert listening.wait(60)
+        command = [players.find_executable(slide.env), "--mlagents-port", str(editor_port)]
+        return subprocess.Popen(command, stdout=subprocess.DEVNULL)
+
+    with ThreadPoolExecutor() as pool:
+        pressed = pool.submit(press_play)
+        game = open_game("editor")
+    with pressed.result(), closing(game.players):
+        for _ in range(2):
+            with sa.make(TO_THE_WALL, "editor") as env:
+                env.reset()
+                assert game.solve(env.unwrapped.levels[0]).solution == "R"
+                assert env.step(RIGHT)[-1]["solved"]
 
 
 def test_line_endings_leave_the_game_classic_and_a_new_file_does_not(checkout):

@@ -49,6 +49,17 @@ def test_ppo_learns_on_the_vec_env_and_its_model_names_the_view(tmp_path):
     assert type(loaded.action_space) is gymnasium.spaces.Discrete
 
 
+def test_what_vec_normalize_makes_is_stored_whole():
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    model = PPO("MlpPolicy", VecNormalize(batched(4)), n_steps=16, n_epochs=1, seed=0).learn(64)
+    stored = model.rollout_buffer.observations
+    assert stored.min() < 0
+    assert (stored != stored.round()).any()
+    assert batched(4, dtype="uint8").reset().dtype == np.uint8
+
+
 def test_the_vec_env_takes_seeds_and_levels():
     env = batched(3)
     env.seed(5)

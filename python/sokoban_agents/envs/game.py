@@ -20,13 +20,13 @@ from sokoban_agents.envs.player_pool import PlayerPool
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.deadlocks import is_deadlocked, mark_dead_squares
 from sokoban_agents.game.rules import PUSHED
-from sokoban_agents.game.settings import ACTION_LETTERS, PLANES, GameSettings, View
+from sokoban_agents.game.settings import ACTION_LETTERS, PLANES, GameSettings, Reward, View
 from sokoban_agents.game.traces import Episode, Moves, actions_of, play_moves, replay, retraced
 from sokoban_agents.levels import BOX, GOAL, Level, Tile, pack
 from sokoban_agents.levels.grids import board_of
 from sokoban_agents.parallel import in_order, is_abandoned
 from sokoban_agents.progress import OnProgress, silence
-from sokoban_agents.unity.building import built_host, require_present_core
+from sokoban_agents.unity.building import built_host, is_from_present_core, require_present_core
 from sokoban_agents.unity.players import (
     EDITOR,
     built_player,
@@ -124,6 +124,18 @@ class Game:
                 grids.append(grid.copy())
             found.append(Replay(trace, grids, not (grids[-1] & (BOX | GOAL) == BOX).any()))
         return found
+
+    def rewards(self, level: Level, moves: Moves, weights: Reward) -> list[float]:
+        """What each move pays, up to the one that solves the level."""
+        mirror = Mirror([level], GameSettings(stay=True, max_steps=2**24, reward=weights), 1)
+        mirror.reset(0)
+        rewards = []
+        for action in actions_of(moves):
+            step = mirror.step(np.array([action], np.int64))
+            rewards.append(step.rewards.item())
+            if step.endings.item():
+                break
+        return rewards
 
     def episodes(self, levels: Sequence[Level], actions: Sequence[bytes]) -> Iterator[Episode]:
         """Traces without their grids, which is far quicker for many levels."""
@@ -239,6 +251,11 @@ class CustomGame(Game):
             found.append(Replay(trace, list(playback.frames), playback.solved))
         return found
 
+    def rewards(self, level: Level, moves: Moves, weights: Reward) -> list[float]:
+        settings = GameSettings(reward=weights)
+        with self.players.borrow() as player:
+            return list(player.replay([level.board], [actions_of(moves)], settings)[0].rewards)
+
     def episodes(self, levels: Sequence[Level], actions: Sequence[bytes]) -> Iterator[Episode]:
         for first in range(0, len(levels), _REPLAYS_AT_ONCE):
             part = slice(first, first + _REPLAYS_AT_ONCE)
@@ -308,7 +325,8 @@ class CustomGame(Game):
         return Solution("solved", letters, len(letters), pushes, found.states, True), seconds
 
 
-_editor_game: CustomGame | None = None  # kept, since each new connection takes a press of Play
+_checkout_games: dict[str, CustomGame] = {}
+"""By `env`. They are kept, since a start takes a moment, or in the editor a press of Play."""
 
 
 def open_game(env: GameSource = None, *, prefer_mirror: bool = False) -> Game:
@@ -326,12 +344,13 @@ def open_game(env: GameSource = None, *, prefer_mirror: bool = False) -> Game:
         _warn_once_if_the_checkout_is_custom()
         return Game(MIRROR)
     if env == EDITOR:
-        return _game_in_editor() if has_custom_rules() else Game(EDITOR)
-    if _is_the_built_player(env):
+        return _checkout_game(EDITOR) if has_custom_rules() else Game(EDITOR)
+    if not _is_the_built_player(env):
+        return _ask_player(env)
+    if not is_from_present_core():
+        _forget(env)
         require_present_core()
-        if built_host() != "unknown" and not has_custom_rules():
-            return Game(env)
-    return _ask_player(env)
+    return _checkout_game(env) if has_custom_rules() or built_host() == "unknown" else Game(env)
 
 
 def _default_env(prefer_mirror: bool) -> str | Path:
@@ -359,14 +378,19 @@ def _is_the_built_player(env: str) -> bool:
     return built is not None and executable.resolve().is_relative_to(built.parent.resolve())
 
 
-def _game_in_editor() -> Game:
-    global _editor_game
-    if _editor_game and _editor_game.name != rules_fingerprint():
-        _editor_game.players.close()
-        _editor_game = None
-    game = _editor_game or _ask_player(EDITOR)
-    _editor_game = game if isinstance(game, CustomGame) else None
+def _checkout_game(env: str) -> Game:
+    if env in _checkout_games and _checkout_games[env].name == rules_fingerprint():
+        return _checkout_games[env]
+    _forget(env)
+    game = _ask_player(env)
+    if isinstance(game, CustomGame):
+        _checkout_games[env] = game
     return game
+
+
+def _forget(env: str) -> None:
+    if game := _checkout_games.pop(env, None):
+        game.players.close()
 
 
 def _ask_player(env: str) -> Game:

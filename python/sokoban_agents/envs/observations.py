@@ -1,12 +1,14 @@
 """The forms of observation, each made from the planes that every backend gives."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box, Space, Text
 from gymnasium.vector.utils import read_from_shared_memory
+from numpy.typing import DTypeLike
 
 from sokoban_agents.arrays import Bytes, Ints, Records
 from sokoban_agents.errors import SokobanError
@@ -28,6 +30,9 @@ from sokoban_agents.render.boards import (
 MAX_TILE = 64
 RENDER_MODES = ["ansi", "rgb_array"]
 
+Shapes = Sequence[tuple[int, int]] | None
+"""The rows and columns of each board's level, if its text is to leave the padding out."""
+
 
 class Planes:
     """Walls, goals, boxes, the player and any added tiles, as 0 and 1."""
@@ -36,15 +41,26 @@ class Planes:
         self.space: Space[Any] = Box(0, 1, view.shape, np.uint8)
         self.size = view.inputs
 
-    def __call__(self, planes: Bytes) -> Any:
+    def __call__(self, planes: Bytes, shapes: Shapes = None) -> Any:
         """A batch of planes in this form."""
         return planes
 
-    def placed(self, planes: Bytes, rows: Ints, boards: int) -> Any:
+    def placed(self, planes: Bytes, rows: Ints, boards: int, shapes: Shapes = None) -> Any:
         """The same, in the given `rows` of an array that has one for every board."""
-        spread = np.zeros((boards, *(self.space.shape or ())), np.uint8)
+        spread = np.zeros((boards, *(self.space.shape or ())), self.space.dtype)
         spread[rows] = self(planes)
         return spread
+
+
+class CastPlanes(Planes):
+    """The same, as another type of number."""
+
+    def __init__(self, view: View, dtype: np.dtype[Any]) -> None:
+        self.space = Box(0, 1, view.shape, dtype.type)
+        self.size = view.inputs * dtype.itemsize
+
+    def __call__(self, planes: Bytes, shapes: Shapes = None) -> Any:
+        return planes.astype(self.space.dtype)
 
 
 class Pixels(Planes):
@@ -57,7 +73,7 @@ class Pixels(Planes):
         packed = self._colours[: 2**PLANES] @ np.array([1, 2**8, 2**16], np.uint64)
         self._pairs = (packed[:, None] << np.uint64(24) | packed).ravel()
 
-    def __call__(self, planes: Bytes) -> Bytes:
+    def __call__(self, planes: Bytes, shapes: Shapes = None) -> Bytes:
         if planes.shape[1] == PLANES:
             pixels = np.empty((len(planes), *planes.shape[2:], 3), np.uint8)
             _paint(planes.ravel(), len(planes), self._pairs, pixels.ravel())
@@ -104,24 +120,40 @@ class Letters(Planes):
         squares, breaks = view.height * view.width, view.height - 1
         lengths = [len(symbol) * squares + breaks for symbol in symbols]
         characters = "".join(dict.fromkeys("".join(symbols) + "\n"))
-        self.space = BoardText(max(lengths), min_length=min(lengths), charset=characters)
+        self.space = BoardText(max(lengths), min_length=1, charset=characters)
         self.size = max(lengths)
         self._symbols[self._END_OF_ROW] = "\n"
 
-    def __call__(self, planes: Bytes) -> tuple[str, ...]:
+    def __call__(self, planes: Bytes, shapes: Shapes = None) -> tuple[str, ...]:
         boards, _, height, width = planes.shape
         flags = np.full((boards, height, width + 1), self._END_OF_ROW, np.uint8)
         flags[..., :-1] = grid_of(planes.swapaxes(0, 1))
-        return tuple(one.tobytes()[:-1].decode("latin-1").translate(self._symbols) for one in flags)
+        grids = flags if shapes is None else map(self._unpadded, flags, shapes)
+        return tuple(one.tobytes()[:-1].decode("latin-1").translate(self._symbols) for one in grids)
 
-    def placed(self, planes: Bytes, rows: Ints, boards: int) -> Records:
+    def _unpadded(self, flags: Bytes, shape: tuple[int, int]) -> Bytes:
+        """Cut a board to its level's shape, or to that shape turned if `symmetry` has turned it."""
+        rows, columns = shape
+        if (rows, columns + 1) == flags.shape:
+            return flags
+        if (flags[rows - 1 :, :-1] != WALL).any() or (flags[:, columns - 1 : -1] != WALL).any():
+            rows, columns = columns, rows
+        flags[:, columns] = self._END_OF_ROW
+        return flags[:rows, : columns + 1]
+
+    def placed(self, planes: Bytes, rows: Ints, boards: int, shapes: Shapes = None) -> Records:
         spread = np.full(boards, None, object)
-        spread[rows] = self(planes)
+        spread[rows] = self(planes, shapes and [shapes[row] for row in rows])
         return spread
 
 
 def form_of(
-    view: View, observation: str, tile: int, symbols: Symbols | None, tiles: Tiles = ()
+    view: View,
+    observation: str,
+    tile: int,
+    symbols: Symbols | None,
+    tiles: Tiles = (),
+    dtype: DTypeLike = None,
 ) -> Planes:
     """The form that an environment's arguments ask for. `tiles` are those that its game adds."""
     if observation not in ("planes", "rgb", "text"):
@@ -137,9 +169,20 @@ def form_of(
     form = Pixels(view, int(tile), tiles) if observation == "rgb" else Planes(view)
     if observation == "text":
         form = Letters(view, read_symbols(USUAL if symbols is None else symbols), tiles)
+    if dtype is not None and (kind := _number_type(dtype, observation)) != np.uint8:
+        form = CastPlanes(view, kind)
     # Libraries save the space with a model, which can then say whether it saw a board or a window.
     vars(form.space)["view"] = view.kind
     return form
+
+
+def _number_type(dtype: DTypeLike, observation: str) -> np.dtype[Any]:
+    if observation != "planes":
+        raise SokobanError(f'dtype is for planes. Leave it out with observation="{observation}".')
+    with suppress(TypeError, ValueError):
+        if np.dtype(dtype).kind in "iuf":
+            return np.dtype(dtype)
+    raise SokobanError(f'dtype is a type of number, such as "float32", not {dtype!r:.60}.')
 
 
 @lean_kernel

@@ -22,6 +22,8 @@ from sokoban_agents.game.episodes import OUT_OF_STEPS, RUNNING, SOLVED
 from sokoban_agents.game.settings import REWARD_TERMS
 from sokoban_agents.levels import Level
 
+_NO_TERMS = dict.fromkeys(REWARD_TERMS, 0.0)
+
 
 class SokobanEnv(Env[Any, int]):
     """Sokoban on one board. It takes `SokobanVectorEnv`'s arguments."""
@@ -53,7 +55,7 @@ class SokobanEnv(Env[Any, int]):
         # Straight to the move: a batch's bookkeeping costs more than one board's move does.
         self._step = boards.autoreset.advance if boards.autoreset else boards.backend.step
         self._pushes = boards.autoreset.pushes if boards.autoreset else None
-        self._form = None if type(boards.form) is Planes else boards.form
+        self._show = None if type(boards.form) is Planes else boards.observations
         self._choices = int(cast(Discrete[np.int64], boards.single_action_space).n)
         self.observation_space = boards.single_observation_space
         self.action_space = cast(Space[int], Discrete(self._choices))
@@ -84,7 +86,11 @@ class SokobanEnv(Env[Any, int]):
         self._last = step = self._boards.begin(seed, chosen)
         self.levels, self._playing = self._boards.levels, True
         info = {"level": step.levels.item(), "action_mask": step.masks[0].view(np.int8)}
-        return self._boards.form(step.observations)[0], info
+        # Recorders such as Minari's need the same keys every time.
+        info |= {"solved": False, "is_success": False, "reward_terms": _NO_TERMS.copy()}
+        if self._pushes:
+            info["moves"] = ""
+        return self._boards.observations(step)[0], info
 
     def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Take one action."""
@@ -104,22 +110,24 @@ class SokobanEnv(Env[Any, int]):
         else:
             self._last = step = self._step(actions)
             seen, mask = step.observations[0], step.masks[0].view(np.int8)
-        planes, _, levels, rewards, endings, summaries, finals = step
+        _, _, levels, rewards, endings, summaries, finals = step
         ending = endings.item()
         info: dict[str, Any] = {
             "level": levels.item(),
             "action_mask": mask.copy(),  # int8 is the type that Discrete.sample takes
             "solved": False,
             "is_success": False,
+            "reward_terms": _NO_TERMS.copy(),
         }
         if self._pushes:
             info["moves"] = self._pushes.spelled()[0]
         if ending == RUNNING:
-            observation = self._form(planes)[0] if self._form else seen.copy()
+            observation = self._show(step)[0] if self._show else seen.copy()
             return observation, rewards.item(), False, False, info
 
         finals = finals.copy()
-        self._last, self._playing = step._replace(observations=finals), False
+        self._last = step._replace(observations=finals, levels=summaries["level"].copy())
+        self._playing = False
         info |= {
             "level": int(summaries["level"][0]),
             "action_mask": self.action_masks().view(np.int8),
@@ -127,7 +135,7 @@ class SokobanEnv(Env[Any, int]):
             "is_success": ending == SOLVED,
             "reward_terms": dict(zip(REWARD_TERMS, summaries["terms"][0].tolist(), strict=True)),
         }
-        observation = self._boards.form(finals)[0]
+        observation = self._boards.observations(self._last)[0]
         return observation, rewards.item(), ending != OUT_OF_STEPS, ending == OUT_OF_STEPS, info
 
     def action_masks(self) -> Bools:
@@ -151,7 +159,7 @@ class SokobanEnv(Env[Any, int]):
         )
         self._last = step = single.move(WAIT) if single else states.observe()
         self._playing = not states.ended[0]
-        return self._form(step.observations)[0] if self._form else step.observations[0].copy()
+        return self._show(step)[0] if self._show else step.observations[0].copy()
 
     def __getstate__(self) -> dict[str, Any]:
         # A copy of its views would no longer follow the board.

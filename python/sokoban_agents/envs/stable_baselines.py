@@ -10,6 +10,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from sokoban_agents.arrays import Bools, Floats, Ints
+from sokoban_agents.envs.observations import Planes, form_of
 from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.errors import SokobanError
 
@@ -17,7 +18,10 @@ __all__ = ["SokobanVecEnv"]
 
 
 class SokobanVecEnv(VecEnv):  # type: ignore[misc]
-    """`SokobanVecEnv(sa.make_vec(64, ...))` goes wherever a `DummyVecEnv` does."""
+    """`SokobanVecEnv(sa.make_vec(64, ...))` goes wherever a `DummyVecEnv` does.
+
+    Its planes are `float32`, unless `make_vec` was given a `dtype`.
+    """
 
     def __init__(self, boards: VectorEnv[Any, Any, Any]) -> None:
         if not isinstance(boards, SokobanVectorEnv):
@@ -28,7 +32,12 @@ class SokobanVecEnv(VecEnv):  # type: ignore[misc]
         self._actions: Ints | None = None
         # A model is saved with its spaces, and with plain ones it loads without this package.
         actions: Discrete[np.int64] = Discrete(int(boards.single_action_space.n))  # type: ignore[attr-defined]
-        super().__init__(boards.num_envs, boards.single_observation_space, actions)
+        # SB3 stores observations in the space's type, which must hold what `VecNormalize` makes.
+        self._as_floats = type(boards.form) is Planes and boards.dtype is None
+        space = boards.single_observation_space
+        if self._as_floats:
+            space = form_of(boards.view, "planes", 1, None, dtype=np.float32).space
+        super().__init__(boards.num_envs, space, actions)
 
     def reset(self) -> Any:
         """`set_options` may give each board a `level`, which it keeps until the next reset."""
@@ -41,7 +50,7 @@ class SokobanVecEnv(VecEnv):  # type: ignore[misc]
         self.reset_infos = [{"level": level} for level in info["level"].tolist()]
         self._reset_seeds()
         self._reset_options()
-        return observations
+        return self._cast(observations)
 
     def step_async(self, actions: Ints) -> None:
         self._actions = actions
@@ -62,9 +71,9 @@ class SokobanVecEnv(VecEnv):  # type: ignore[misc]
             self.reset_infos[board] = {"level": infos[board]["level"]}
             infos[board] |= {
                 "level": int(info["final_info"]["level"][board]),
-                "terminal_observation": info["final_obs"][board],
+                "terminal_observation": self._cast(info["final_obs"][board]),
             }
-        return observations, rewards.astype(np.float32), dones, infos
+        return self._cast(observations), rewards.astype(np.float32), dones, infos
 
     def close(self) -> None:
         self._boards.close()
@@ -93,6 +102,9 @@ class SokobanVecEnv(VecEnv):  # type: ignore[misc]
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
+
+    def _cast(self, observations: Any) -> Any:
+        return observations.astype(np.float32) if self._as_floats else observations
 
     def _require_all(self, indices: VecEnvIndices) -> None:
         if set(self._get_indices(indices)) != set(range(self.num_envs)):

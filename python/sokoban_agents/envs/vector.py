@@ -11,7 +11,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Discrete, MultiDiscrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from sokoban_agents.arrays import Bools, Floats
 from sokoban_agents.config import validated
@@ -30,7 +30,7 @@ from sokoban_agents.envs.checks import (
 )
 from sokoban_agents.envs.game import MIRROR, GameSource, open_game
 from sokoban_agents.envs.mirror import Mirror
-from sokoban_agents.envs.observations import RENDER_MODES, form_of, render_observation
+from sokoban_agents.envs.observations import RENDER_MODES, Shapes, form_of, render_observation
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.episodes import DEADLOCKED, OUT_OF_STEPS, SOLVED
 from sokoban_agents.game.settings import REWARD_TERMS, GameSettings
@@ -38,6 +38,7 @@ from sokoban_agents.levels import read_levels
 from sokoban_agents.render.boards import Symbols
 
 MAX_OBSERVATION_BYTES = 2**30
+_FOR_MINARI = "minari_autoseed"  # an option of its wrapper, which passes it on
 CHOOSE_BY_SEED = "These levels are generated, so choose one with reset's seed."
 
 # NumPy takes longer to convert a plain int than to compare a few boards with it.
@@ -70,6 +71,7 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
         env: `python`, `editor` or a player's path. The default is the mirror, or the built player
             if the checkout's game is custom.
         observation: `planes`; `rgb`, with `tile` pixels a square; or `text`, in `symbols`.
+        dtype: That of the planes, if not `uint8`.
         actions: `moves`, or `pushes`: `(row * width + column) * 4 + direction`.
         autoreset_mode: When a board that has ended begins again.
         batch: Whether a player is driven over the batch channel.
@@ -92,6 +94,7 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
         observation: str = "planes",
         tile: int = 1,
         symbols: Symbols | None = None,
+        dtype: DTypeLike = None,
         actions: str = "moves",
         autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
         render_mode: str | None = None,
@@ -113,7 +116,11 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
         self.levels = [self._generated.largest] if self._generated else read_levels(maps, game=game)
         self.view = self.game.view_for(given, self.levels)
         self.settings = given.model_copy(update=self.view.as_settings())
-        self.form = form_of(self.view, observation, tile, symbols, game.tiles)
+        self.form = form_of(self.view, observation, tile, symbols, game.tiles, dtype)
+        self.dtype = dtype
+        # Pushes are numbered by the view's width, so their text must show it.
+        self._is_unpadded = observation == "text" and given.view == "board" and not pushes
+        self._cuts_text = self._has_padding_to_cut()
         most = MAX_OBSERVATION_BYTES // max(self.form.size, self.view.inputs)
         if not (isinstance(num_envs, Integral) and 1 <= num_envs <= most):
             raise SokobanError(f"Use 1 to {most:,} boards at this size, not {num_envs!r}.")
@@ -162,7 +169,7 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
         seed, checked = checked_seeds(seed, self.num_envs), self.read_options(options)
         step = self.begin(seed, checked)
         super().reset(seed=seed[0] if isinstance(seed, list) else seed)
-        return self.form(step.observations), {"level": step.levels, "action_mask": step.masks}
+        return self.observations(step), {"level": step.levels, "action_mask": step.masks}
 
     def begin(self, seed: int | list[int | None] | None, options: Options) -> Step:
         """The work of `reset`, once its arguments are checked."""
@@ -181,6 +188,7 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
         if levels is not None:
             (self.autoreset or self.backend).load(levels)
             self.levels = levels
+            self._cuts_text = self._has_padding_to_cut()
         if self.autoreset and not (self._in_step and boards is None):
             self._last = self.autoreset.reset(seed, pins, boards)
         else:
@@ -194,7 +202,7 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
         options = options or {}
         if not isinstance(options, Mapping):
             raise SokobanError('The options of reset are a dict, such as {"level": 3}.')
-        if unknown := options.keys() - {"level", "levels", "reset_mask"}:
+        if unknown := options.keys() - {"level", "levels", "reset_mask", _FOR_MINARI}:
             raise SokobanError(
                 f"reset takes the options level, levels and reset_mask, not {unknown.pop()}."
             )
@@ -228,6 +236,8 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
         if self._last is None:
             raise ResetNeeded("Call reset before step.")
         autoreset = None if self._in_step else self.autoreset
+        # Taken first, since a generated level goes when its episode ends.
+        shapes = self._shapes(self._last) if self._cuts_text else None
         self._last = step = (autoreset or self.backend).step(actions)
         solved, terminated, truncated = _flags_of(step)
         info: dict[str, Any] = {
@@ -239,10 +249,22 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
         if autoreset and autoreset.moves is not None:
             info["moves"] = autoreset.moves
         if len(step.summaries):
-            info |= self._ended_episodes(step)
-        return self.form(step.observations), step.rewards, terminated, truncated, info
+            info |= self._ended_episodes(step, shapes)
+        return self.observations(step), step.rewards, terminated, truncated, info
 
-    def _ended_episodes(self, step: Step) -> dict[str, Any]:
+    def observations(self, step: Step) -> Any:
+        """What the agent is shown of a backend's step."""
+        return self.form(step.observations, self._shapes(step) if self._cuts_text else None)
+
+    def _has_padding_to_cut(self) -> bool:
+        whole = self.view.height, self.view.width
+        is_smaller = (level.shape != whole for level in self.levels)
+        return self._is_unpadded and (self._generated is not None or any(is_smaller))
+
+    def _shapes(self, step: Step) -> Shapes:
+        return [self.levels[level].shape for level in step.levels.tolist()]
+
+    def _ended_episodes(self, step: Step, shapes: Shapes) -> dict[str, Any]:
         """Gymnasium's layout: a row for every board, and under `_key` which rows hold a value."""
         ended, boards = step.endings != 0, step.summaries["board"]
         summaries = np.zeros(len(ended), step.summaries.dtype)
@@ -254,7 +276,7 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
         final_info = {name: summaries[name] for name in ("level", "steps", "pushes", "blocked")}
         final_info["solved"] = final_info["is_success"] = step.endings == _SOLVED
         return info | {
-            "final_obs": self.form.placed(step.final_observations, boards, len(ended)),
+            "final_obs": self.form.placed(step.final_observations, boards, len(ended), shapes),
             "_final_obs": ended,
             "final_info": final_info,
             "_final_info": ended,
@@ -276,7 +298,7 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
         if self._resets_at_once and states.ended.any():  # it was saved in another mode
             states.reset(None, None, states.ended.copy())
         self._last = step = states.observe()
-        return self.form(step.observations)
+        return self.observations(step)
 
     def saved_states(self) -> Autoreset:
         """What saves and restores the boards, if anything can."""

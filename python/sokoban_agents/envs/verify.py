@@ -168,7 +168,9 @@ def verify(
         for channel, share in (("batch", steps - on_stock), ("stock", on_stock)):
             played = list(levels or random_levels(rng))
             settings = random_settings(rng, number, played)
-            comparison = _Comparison(played, settings, channel, int(np.ceil(share / games)), verdict)
+            comparison = _Comparison(
+                played, settings, channel, int(np.ceil(share / games)), verdict
+            )
             batch = channel == "batch"
             with closing(connect(env, played, settings, comparison.boards, batch=batch)) as player:
                 comparison.run(player, rng, progress)
