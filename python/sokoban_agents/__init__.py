@@ -29,6 +29,7 @@ __all__ = [
     "make",
     "make_vec",
     "read_levels",
+    "replay",
     "solve",
     "train",
     "write_dataset",
@@ -45,6 +46,7 @@ _HOMES = {
     "make": "envs.make",
     "make_vec": "envs.make",
     "read_levels": "maps",
+    "replay": "envs.replay",
     "solve": "solving",
     "train": "training.train",
     "write_dataset": "datasets.writing",
@@ -54,6 +56,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from sokoban_agents.datasets.writing import write_dataset
     from sokoban_agents.envs.make import make, make_vec
+    from sokoban_agents.envs.replay import replay
     from sokoban_agents.evaluation.compare import compare
     from sokoban_agents.evaluation.evaluate import evaluate
     from sokoban_agents.levels import Level
