@@ -77,7 +77,7 @@ def generate_levels(
         env: The player whose rules must solve them. By default the built one, if any.
         progress: Show a bar in a terminal or a notebook, if it takes a while.
     """
-    return open_game(env).generate(
+    return open_game(env, prefer_mirror=True).generate(
         count,
         size=size,
         boxes=boxes,
@@ -95,4 +95,4 @@ def generate_levels(
 def _game_for(sources: list[OneSource], env: GameSource) -> Game | None:
     """Levels that came from a custom game know their tiles, whichever player is the default."""
     know_their_game = all(isinstance(one, Level) and one.tiles is not None for one in sources)
-    return None if env is None and know_their_game else open_game(env)
+    return None if env is None and know_their_game else open_game(env, prefer_mirror=True)

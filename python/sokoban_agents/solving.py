@@ -138,7 +138,7 @@ def solve(
     Ctrl-C raises KeyboardInterrupt, whose `solutions` are those of the levels finished so far.
     """
     check_jobs(jobs)
-    game = open_game(env)
+    game = open_game(env, prefer_mirror=True)
     solver = solver_for(game, optimal, model, max_seconds, max_memory, max_expansions)
     levels = read_levels(maps, encoding=encoding, game=game)
     with bar("Solving.", progress) as show:

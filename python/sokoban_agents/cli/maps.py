@@ -221,7 +221,7 @@ def _read(maps: str, encoding: str | None, env: str | None) -> "Collection":
     from sokoban_agents.envs.game import open_game
     from sokoban_agents.levels.reading import read_collection
 
-    return read_collection(maps, encoding=encoding, game=open_game(env))
+    return read_collection(maps, encoding=encoding, game=open_game(env, prefer_mirror=True))
 
 
 def _free(out: Path | None, force: bool) -> Path | None:

@@ -19,7 +19,7 @@ def play(
     from sokoban_agents.envs.game import open_game
     from sokoban_agents.levels import read_levels
 
-    game = open_game(env)
+    game = open_game(env, prefer_mirror=True)
     levels = read_levels(maps, encoding=encoding, game=game)
     if level > len(levels):
         raise SokobanError(f"There is no level {level} in {maps}. Choose 1 to {len(levels)}.")

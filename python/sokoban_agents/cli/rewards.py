@@ -59,7 +59,7 @@ def check(
     variants = variants_in(path, changes)
     named: set[str | None] = {env} if env else {*_envs_in([read_yaml(path), changes])}
     for one in named or {None}:
-        open_game(one).require_classic(
+        open_game(one, prefer_mirror=True).require_classic(
             "The reward checker", "Compare rewards in a study, or check with --env python."
         )
     levels = unsolved_levels(read_levels(maps, encoding=encoding))

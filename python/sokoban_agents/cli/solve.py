@@ -63,7 +63,7 @@ def solve(
     if not max_seconds > 0:
         raise SokobanError(f"--max-seconds must be more than 0, not {max_seconds:g}.")
     check_jobs(jobs)
-    game = open_game(env)
+    game = open_game(env, prefer_mirror=True)
     solver = solver_for(
         game, optimal and optimal.value, model, max_seconds, max_memory, max_expansions
     )

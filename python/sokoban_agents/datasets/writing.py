@@ -137,7 +137,7 @@ def write_dataset(
 
 
 def _game_for(env: GameSource, optimal: str, symmetry: bool) -> Game:
-    game = open_game(env)
+    game = open_game(env, prefer_mirror=True)
     if optimal != "moves":
         instead = "Leave out --optimal, and Core's own search finds the fewest moves."
         game.require_classic(f"The search of --optimal {optimal}", instead)
