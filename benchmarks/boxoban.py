@@ -12,10 +12,9 @@ from statistics import fmean
 
 import torch
 
+import sokoban_agents as sa
 from sokoban_agents.envs.game import MIRROR
 from sokoban_agents.evaluation.intervals import interval
-from sokoban_agents.evaluation.playing import Outcome, Quota, play_levels
-from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.game.traces import replay
 from sokoban_agents.levels import BOX, GOAL, Level, read_levels
 from sokoban_agents.models.loading import load_model
@@ -31,16 +30,15 @@ def share(solved: Sequence[bool]) -> str:
     return f"{sum(solved):,} solved, {fmean(solved):.1%} ({low:.1%} to {high:.1%})"
 
 
-def games_of(policy: Policy, levels: Sequence[Level]) -> list[Outcome]:
-    # A deadlocked game is lost anyway, so ending it there only saves time.
-    view = policy.view_of(levels).as_settings()
-    settings = GameSettings(**view, max_steps=MAX_STEPS, end_on_deadlock=True)
-    played = play_levels(policy, levels, settings, Quota(1), env=MIRROR, seed=0, greedy=True)
-    return [one.outcomes[0] for one in played]
+def games_of(policy: Policy, levels: Sequence[Level]) -> list[tuple[bool, int]]:
+    """Whether each level was solved, and the moves that were made."""
+    terms = {"greedy": True, "max_steps": MAX_STEPS, "solver_seconds": 0}
+    played = sa.evaluate(policy, levels, env=MIRROR, **terms).levels
+    return [(one.solve_rate == 1, len(one.trace)) for one in played]
 
 
 def seeds(policies: Sequence[Policy], levels: Sequence[Level]) -> str:
-    table = [[game.solved for game in games_of(policy, levels)] for policy in policies]
+    table = [[solved for solved, _ in games_of(policy, levels)] for policy in policies]
     low, high = interval(table)
     each = ", ".join(map(share, table))
     return f"{each}; together {fmean(map(fmean, table)):.1%} ({low:.1%} to {high:.1%})"
@@ -48,8 +46,8 @@ def seeds(policies: Sequence[Policy], levels: Sequence[Level]) -> str:
 
 def play(policy: Policy, levels: Sequence[Level]) -> str:
     games = games_of(policy, levels)
-    moves = fmean([game.steps for game in games if game.solved] or [0])
-    return f"{share([game.solved for game in games])}, in {moves:.1f} moves"
+    moves = fmean([steps for solved, steps in games if solved] or [0])
+    return f"{share([solved for solved, _ in games])}, in {moves:.1f} moves"
 
 
 def search(guide: Guide | None, levels: Sequence[Level], limit: int) -> str:

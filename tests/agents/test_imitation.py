@@ -5,19 +5,19 @@ import onnx
 import pytest
 import torch
 
+import sokoban_agents as sa
 from sokoban_agents.agents.imitation.learner import losses
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.evaluation.result import Benchmark
 from sokoban_agents.levels import WALL, orient, read_levels
 from sokoban_agents.models.loading import load_model, model_file
 from sokoban_agents.models.push_guide import load_guide
+from sokoban_agents.models.unity_operators import OPERATORS
 from sokoban_agents.networks.push_batches import batch_of, judged
 from sokoban_agents.networks.push_network import Heads, PushNetwork
 from sokoban_agents.networks.push_optimizer import orthogonalised
 from sokoban_agents.solver.guided import guided_search
 from sokoban_agents.solver.labels import Teacher, room_of
 from support import drawn
-from training_support import UNITY_OPERATORS
 
 CORRIDOR = drawn("#######|#     #|#@$ . #|#     #|#######")
 
@@ -34,7 +34,7 @@ def planes_of(levels, side):
     return grids[:, None] >> np.arange(4, dtype=np.uint8)[:, None, None] & 1
 
 
-def test_the_losses_of_an_empty_opinion_worked_by_hand():
+def test_the_losses_of_heads_that_are_all_zero_worked_by_hand():
     teacher = Teacher(CORRIDOR.grid)
     links, marks, pushes_left = teacher.label(teacher.start[None], np.random.default_rng(0))
     batch, _ = batch_of([links], marks)
@@ -92,7 +92,7 @@ def test_the_shipped_model_is_symmetric(shipped):
 def test_its_export_plays_the_same_with_operators_that_unity_lists(shipped, tmp_path):
     path = tmp_path / "Sokoban.onnx"
     path.write_bytes(shipped.to_onnx())
-    assert {node.op_type for node in onnx.load(path).graph.node} <= UNITY_OPERATORS
+    assert {node.op_type for node in onnx.load(path).graph.node} <= set(OPERATORS)
     levels = read_levels("mixed/valid")[:40]
     exported = load_model(path).scores(planes_of(levels, 10))
     assert (exported == shipped.scores(planes_of(levels, 10))).all(axis=1).mean() >= 0.95
@@ -106,9 +106,9 @@ def test_padding_a_board_changes_no_move(shipped):
 
 def test_the_shipped_model_is_small_owns_up_to_its_teacher_and_solves_unseen_levels(shipped):
     assert model_file("default").stat().st_size <= 3_000_000
-    evaluation = Benchmark(read_levels("mixed/valid")[:30]).evaluate(shipped)
+    evaluation = sa.evaluate(shipped, read_levels("mixed/valid")[:30], env="python")
     assert "taught by a solver" in evaluation.label
-    assert evaluation.mean("solve_rate") >= 0.9
+    assert evaluation.solve_rate >= 0.9
 
 
 def test_the_shipped_model_shortens_the_search():

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
+import sokoban_agents as sa
 from sokoban_agents.agents.imitation.learner import attempt, corrections
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.evaluation.result import Benchmark
 from sokoban_agents.levels import read_levels
 from sokoban_agents.levels.symmetry import room_ids
 from sokoban_agents.models.loading import load_model
@@ -41,9 +41,9 @@ def test_it_learns_from_generated_levels_to_solve_unseen_ones(tmp_path):
     assert summary["finished"]
     provenance = read_provenance(tmp_path / "run")
     assert (provenance.seen_levels(unseen), provenance.taught) == (0, True)
-    benchmark = Benchmark(unseen[:60])
-    assert benchmark.evaluate(load_model(tmp_path / "run")).mean("solve_rate") > 0.7
-    assert benchmark.evaluate(trainer_of().policy()).mean("solve_rate") < 0.3
+    terms = {"maps": unseen[:60], "env": "python", "solver_seconds": 0}
+    assert sa.evaluate(load_model(tmp_path / "run"), **terms).solve_rate > 0.7
+    assert sa.evaluate(trainer_of().policy(), **terms).solve_rate < 0.3
 
 
 def test_a_resumed_run_ends_with_the_same_weights():

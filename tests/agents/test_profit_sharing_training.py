@@ -1,9 +1,7 @@
-import numpy as np
 import pytest
 
+import sokoban_agents as sa
 from sokoban_agents.agents import profit_sharing
-from sokoban_agents.evaluation.result import Benchmark, Trial
-from sokoban_agents.levels import read_levels
 from sokoban_agents.models.loading import load_model
 from sokoban_agents.training.loop import AgentTrainer
 from sokoban_agents.training.train import make_trainer, train_into
@@ -72,9 +70,7 @@ def test_it_resumes_exactly(run, first, second):
 
 def test_the_bundled_config_learns_its_level_and_exports_the_same_policy(tmp_path):
     train_into(make_trainer("profit_sharing", {"training.episodes": 10_000}), tmp_path)
-    benchmark = Benchmark(read_levels("deadlock/type1"))
     for model in ("Sokoban.pkl", "Sokoban.onnx"):
         policy = load_model(tmp_path / model)
-        outcomes = benchmark.evaluate(policy, Trial(max_steps=40)).levels[0].outcomes
         assert policy.sampled
-        assert np.mean([outcome.solved for outcome in outcomes]) >= 0.9
+        assert sa.evaluate(policy, "deadlock/type1", env="python", max_steps=40).solve_rate >= 0.9

@@ -191,7 +191,7 @@ def test_the_bundled_model_plays_guides_and_exports(tmp_path, monkeypatch):
 def test_a_run_called_rewards_keeps_its_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "rewards").mkdir()
-    assert model_file("rewards") == BUNDLE / "models" / "rewards.pt"
+    assert model_file("rewards") == BUNDLE / "models" / "rewards.safetensors"
     (tmp_path / "rewards" / "Sokoban.pkl").touch()
     assert model_file("rewards").resolve() == tmp_path / "rewards" / "Sokoban.pkl"
 

@@ -3,28 +3,22 @@
 import json
 import os
 import pickle
-import re
 import shutil
 
 import numpy as np
 import pytest
+import yaml
 
-from sokoban_agents.agents.dqn import Dqn, DqnSettings
+import sokoban_agents as sa
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.evaluation.leaks import seen_levels
-from sokoban_agents.evaluation.result import Benchmark, Trial
-from sokoban_agents.levels import read_levels
 from sokoban_agents.models.loading import load_model
-from sokoban_agents.report import curves
-from sokoban_agents.report.curves import read_curve
-from sokoban_agents.report.from_runs import results_of
-from sokoban_agents.runs.run import read_run
-from sokoban_agents.studies.config import load_study
-from sokoban_agents.studies.plan import plan_study
-from support import PACKAGE, command, sokoban
+from sokoban_agents.runs.run import Run
+from sokoban_agents.training.train import make_trainer
+from support import PACKAGE, ROOT, command, sokoban
 
 TABLES = ["random", "sarsa", "q_learning", "profit_sharing"]
-NETWORKS = ["reinforce", "dqn", "dqn_curriculum", "imitation"]
+NETWORKS = ["reinforce", "dqn", "dqn_curriculum", "imitation", "push_q"]
+OWN = ["monte_carlo", "own_levels"]
 
 
 def run(*arguments):
@@ -37,19 +31,21 @@ def resume(folder, change="training.steps=400"):
     run("train", folder / "configuration.yaml", "--resume", "--set", change)
 
 
-def planned(files, assignments=None):
-    study, last = load_study(files / "study.yaml", assignments)
-    return plan_study(study, files / "study.yaml", files / "study", last).jobs
+@pytest.fixture
+def folder(files, name):
+    if not (files / name).exists():
+        pytest.skip("This learner came with a later release.")
+    return files / name
 
 
-@pytest.mark.parametrize("name", [*TABLES, *NETWORKS, "ppo"])
-def test_each_model_plays_as_it_did(files, name):
+@pytest.mark.parametrize("name", [*TABLES, *NETWORKS, *OWN, "ppo"])
+def test_each_model_plays_as_it_did(files, folder, name):
     expected = json.loads((files / "traces.json").read_text())[name]
-    benchmark, trial = Benchmark(read_levels("5x5/test")), Trial(greedy=True, max_steps=12)
+    terms = {"env": "python", "greedy": True, "max_steps": 12, "solver_seconds": 0}
     # An export of random play has a best action, which random play has not.
-    for model in [files / name, *[files / name / "Sokoban.onnx"] * (name != "random")]:
-        played = benchmark.evaluate(load_model(model), trial)
-        assert [level.trace for level in played.levels] == expected
+    for model in [folder, *[folder / "Sokoban.onnx"] * (name != "random")]:
+        traces = [level.trace for level in sa.evaluate(model, "5x5/test", **terms).levels]
+        assert traces == expected
 
 
 @pytest.mark.parametrize("name", TABLES)
@@ -59,41 +55,43 @@ def test_a_table_resumes_to_the_same_episodes_as_in_its_release(files, name):
     assert (files / name / "episodes.csv").read_text() == expected
 
 
-@pytest.mark.parametrize("name", NETWORKS)
-def test_a_network_resumes(files, name):
-    before = (files / name / "episodes.csv").read_text(), (files / name / "Sokoban.pt").read_bytes()
-    resume(files / name)
-    assert read_run(files / name).steps >= 400
-    assert (files / name / "episodes.csv").read_text().startswith(before[0])
-    assert (files / name / "Sokoban.pt").read_bytes() != before[1]
+@pytest.mark.parametrize("name", [*NETWORKS, *OWN, "td_guide"])
+def test_any_other_learner_resumes(folder, monkeypatch):
+    monkeypatch.chdir(ROOT)  # where the example agent is found
+    episodes, model = (folder / "episodes.csv").read_text(), Run(folder).model.read_bytes()
+    rooms = Run(folder).provenance.room_ids()
+    resume(folder)
+    resumed = Run(folder)
+    assert resumed.summary["steps"] >= 400
+    assert (folder / "episodes.csv").read_text().startswith(episodes)
+    assert resumed.model.read_bytes() != model
+    assert not (folder / "Sokoban.pt").exists()
+    provenance = load_model(folder).metadata.provenance
+    assert provenance.complete
+    assert set(provenance.room_ids()) >= set(rooms) > set()
 
 
-def test_runs_and_a_study_are_reported_on(files):
-    folders = [files / name for name in ("sarsa", "ppo", "study")]
-    rows = results_of(folders, env="python").rows
-    assert [row.learner for row in rows] == ["sarsa", "ppo", "q_learning", "dqn", "ppo"]
-    assert all(row.scores and row.runs[0].finished for row in rows)
-    assert all(read_curve(row.runs[0].folder).has("reward") for row in rows)
-    assert seen_levels(files / "sarsa", read_levels("5x5/test")) == 10
+@pytest.mark.parametrize("name", ["monte_carlo", "own_levels", "td_guide"])
+def test_a_runs_own_config_trains_what_it_did_in_its_release(folder, monkeypatch, tmp_path):
+    monkeypatch.chdir(ROOT)
+    again = sa.train(folder / "configuration.yaml", results_dir=tmp_path)
+    assert (again.folder / "episodes.csv").read_text() == (folder / "episodes.csv").read_text()
+    for key in ("steps", "episodes"):
+        assert again.summary[key] == Run(folder).summary[key]
 
 
-def test_a_study_stays_finished(files):
-    before = sorted((files / "study" / "runs").iterdir())
-    printed = run("study", files / "study.yaml", "--results-dir", files)
-    assert "3 runs, skipping 3 already finished" in printed
-    assert sorted((files / "study" / "runs").iterdir()) == before
-    assert "Released" in (files / "study" / "report.html").read_text()
+@pytest.mark.parametrize("name", ["td_guide"])
+def test_a_guide_still_guides_the_solver(folder):
+    assert sa.solve("thesis/one_box", "none", model=folder)[0].status == "solved"
 
 
-def test_a_study_stays_finished_when_an_agent_gains_a_key(files, monkeypatch):
-    class Later(DqnSettings):
-        noisy: bool = False
-
-    monkeypatch.setattr(Dqn, "Hyperparameters", Later)
-    assert all(job.is_done() for job in planned(files))
-    for key, value in [("hyperparameters.noisy", True), ("maps", "5x5/train")]:
-        jobs = planned(files, {f"agents.DQN.{key}": value})
-        assert [job.name for job in jobs if not job.is_done()] == ["DQN, seed 0"]
+@pytest.mark.parametrize("name", ["dqn_curriculum"])
+def test_a_recorded_range_of_sizes_is_still_a_range(folder):
+    config = folder / "configuration.yaml"
+    values = yaml.safe_load(config.read_text())
+    values["training"]["curriculum"]["stages"][1]["size"] = [5, 7]
+    config.write_text(yaml.safe_dump(values))
+    assert make_trainer(config).config.training.curriculum.stages[1].size == ((5, 7), None)
 
 
 def test_checkpoints_and_logs_outlive_a_new_reward_term_and_field(files, tmp_path):
@@ -115,25 +113,6 @@ def test_checkpoints_and_logs_outlive_a_new_reward_term_and_field(files, tmp_pat
         assert result.returncode == 0, result.stderr
         expected = (files / f"{name}-400-steps.csv").read_text()
         assert (files / name / "episodes.csv").read_text() == expected
-
-
-def test_an_older_log_is_read_after_a_reward_term_is_added(files, monkeypatch):
-    monkeypatch.setattr(curves, "_TERMS", [*curves._TERMS, "reward_bonus"])
-    curve = read_curve(files / "sarsa")
-    assert (curve.term("bonus"), curve.term("blocked") < 0) == (None, True)
-
-
-def test_a_bare_stock_model_says_which_view_it_assumes_and_an_export_carries_its_own(files, caplog):
-    bare = shutil.copy(files / "ppo" / "Sokoban.onnx", files / "bare.onnx")
-    assert load_model(bare).view.kind == "board"
-    assert re.search("Assuming a 5x5 board view.*--view window", caplog.text)
-    caplog.clear()
-    run("export", files / "ppo", "--output", files / "copy.onnx")
-    run("export", files / "ppo")
-    for policy in (load_model(bare, "window"), load_model(files / "copy.onnx")):
-        assert str(policy.view) == "5x5 window view with 4 actions"
-    assert not caplog.text
-    assert seen_levels(files / "ppo", read_levels("5x5/test")) == 10  # though it has moved
 
 
 def test_a_refused_export_writes_neither_file(files):

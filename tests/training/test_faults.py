@@ -178,7 +178,7 @@ def test_force_removes_only_the_runs_own_files(tmp_path):
     mine = level_file(tmp_path)
     trained(tmp_path, "sarsa", {"maps": mine}, force=True)
     assert {"levels.txt", "Sokoban.pkl"} <= contents(tmp_path).keys()
-    assert "Sokoban.pt" not in contents(tmp_path)
+    assert "Sokoban.safetensors" not in contents(tmp_path)
     assert episodes_of(tmp_path)[0]["episode"] == "1"
 
 

@@ -3,10 +3,9 @@ import json
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import sokoban_agents as sa
 from sokoban_agents.agents.fast_forward import FastForwardTrainer
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.evaluation.leaks import seen_levels
-from sokoban_agents.evaluation.result import Benchmark, Trial
 from sokoban_agents.generator.generate import generate_levels
 from sokoban_agents.levels import read_levels
 from sokoban_agents.models.loading import load_model
@@ -44,17 +43,16 @@ def test_each_agent_learns_a_level_that_random_play_rarely_wins(tmp_path, agent,
     maps = level_file(tmp_path, "#####\n# $.#\n#  ##\n#@ ##\n#####")
     settings = {"maps": maps, "training.steps": 5000, "game.max_steps": 10}
     run = trained(tmp_path / "run", agent, settings | {"hyperparameters": changes})
-    benchmark, trial = Benchmark(read_levels(maps)), Trial(max_steps=5, episodes=50)
-    assert benchmark.evaluate(load_model(run), trial).mean("win_rate") >= 0.7
-    assert benchmark.evaluate(load_model("random"), trial).mean("win_rate") <= 0.2
+    result = sa.evaluate(run, maps, env="python", max_steps=5, episodes=50)
+    assert result.win_rate >= 0.7 > 0.2 >= result.random.win_rate
 
 
 def test_the_example_agent_trains_from_its_config(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     changes = {"env": "python", "training.steps": 30_000}
     train_into(make_trainer(ROOT / "examples/monte_carlo.yaml", changes), tmp_path)
-    result = Benchmark(read_levels("5x5/train")).evaluate(load_model(tmp_path / "Sokoban.onnx"))
-    assert result.mean("win_rate") > 0.55  # random play wins a third
+    result = sa.evaluate(tmp_path / "Sokoban.onnx", "5x5/train", env="python")
+    assert result.win_rate > 0.55  # random play wins a third
 
 
 @pytest.mark.parametrize("agent", ["sarsa", "reinforce", "dqn"])
@@ -137,8 +135,8 @@ def test_a_curriculum_follows_the_solve_rate_and_avoids_test_rooms(tmp_path, pro
     run = trained(tmp_path / "run", "random", changes)
     assert summary_of(run)["stage"] == stage
     assert load_model(run).view.height == 6
-    assert seen_levels(run, kept_out) == 0
-    assert seen_levels(run, read_levels("5x5/unseen")) > 0
+    assert load_model(run).metadata.provenance.seen_levels(kept_out) == 0
+    assert load_model(run).metadata.provenance.seen_levels(read_levels("5x5/unseen")) > 0
 
 
 def test_a_plateau_is_counted_for_each_board_after_the_warm_up():
@@ -183,6 +181,6 @@ def test_reinforce_learns_the_same_without_autograd(tmp_path, monkeypatch, game)
     losses = [[float(row["loss"]) for row in episodes_of(run)] for run in (by_hand, autograd)]
     assert len(losses[0]) >= 20
     assert losses[0] == pytest.approx(losses[1], rel=1e-3, abs=1e-3)
-    ours, theirs = (load_model(run / "Sokoban.pt").network for run in (by_hand, autograd))
+    ours, theirs = (load_model(run / "Sokoban.safetensors").network for run in (by_hand, autograd))
     for one, other in zip(ours.parameters(), theirs.parameters(), strict=True):
         assert (one - other).abs().max() < 1e-4

@@ -9,6 +9,10 @@ a falling rate, n-step returns, and a target network that trails the learner smo
 """
 
 import copy
+import math
+import os
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -17,8 +21,10 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from sokoban_agents.agents.replay import Batch, Replay, turned
+from sokoban_agents.agents.weights import load_weights, suited_to_game
 from sokoban_agents.arrays import Bools, Bytes, Ints
 from sokoban_agents.config import Section
+from sokoban_agents.errors import SokobanError
 from sokoban_agents.models.network_policy import NetworkPolicy
 from sokoban_agents.models.policy import Policy, best_actions
 from sokoban_agents.networks.devices import choose_device, gains_by_bfloat16, seeded_weights
@@ -60,23 +66,55 @@ def forbidden_loss(values: Tensor, masks: Tensor, margin: float) -> Tensor:
     return ((values - best + margin).relu() * ~masks).square().sum(dim=1).mean()
 
 
+def _check_memory(settings: DqnSettings, setup: Setup) -> None:
+    """The system would end the process without a word, and perhaps only hours into the run."""
+    view, network = setup.view, settings.network
+    # Two observations a step, at a bit a number. A checkpoint makes a copy of them.
+    replay = min(settings.replay_size, setup.steps or settings.replay_size) * view.inputs // 4
+    # The numbers that an update keeps for each square, at least.
+    features = {"conv": 2, "symmetric": 24}.get(network.kind, 0) * network.channels * network.layers
+    update = settings.batch_size * view.height * view.width * features * 4
+    needed = 2 * replay + update * (setup.device == "cpu" or not torch.cuda.is_available())
+    if needed > (memory := memory_limit()):
+        raise SokobanError(
+            f"There is not enough memory: DQN needs over {needed / 2**30:,.1f} GB for a {view}, "
+            f"and there are {memory / 2**30:,.1f}. Use game.view=window, smaller levels, or a "
+            "smaller batch_size or replay_size."
+        )
+
+
+def memory_limit() -> float:
+    """The bytes that the machine has, or that its container allows, if the system says."""
+    limits = [math.inf]
+    with suppress(AttributeError, ValueError, OSError):
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    with suppress(ValueError, OSError):
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(limits)
+
+
 class Dqn(Agent[DqnSettings]):
     Hyperparameters = DqnSettings
+    anneals = True
 
     def __init__(self, setup: Setup, hyperparameters: DqnSettings) -> None:
         super().__init__(setup, hyperparameters)
         settings = hyperparameters
+        _check_memory(settings, setup)
         self.device = choose_device(setup.device, setup.threads)
-        self._bfloat16 = settings.network.kind == "conv" and gains_by_bfloat16(self.device)
+        self.architecture = suited_to_game(settings.network, self)
+        self._bfloat16 = self.architecture.kind == "conv" and gains_by_bfloat16(self.device)
         with seeded_weights(setup.seed):
-            self.network = build_network(settings.network, setup.view).to(self.device)
+            self.network = build_network(self.architecture, setup.view).to(self.device)
         self.target = copy.deepcopy(self.network).requires_grad_(False)
         self.optimiser = torch.optim.AdamW(
             self.network.parameters(), weight_decay=settings.weight_decay, fused=True
         )
         self.replay = Replay(settings.replay_size, setup.boards, setup.view)
         self.steps = 0
-        self._turns_boards = settings.symmetries and settings.network.kind != "symmetric"
+        self._turns_boards = (
+            settings.symmetries and setup.symmetric and self.architecture.kind != "symmetric"
+        )
         self._explored = np.zeros(setup.boards, bool)
 
     def act(self, observations: Bytes, masks: Bools) -> Ints:
@@ -137,7 +175,11 @@ class Dqn(Agent[DqnSettings]):
     def policy(self) -> Policy:
         settings = self.hyperparameters
         averaged = settings.averaged and self._turns_boards
-        return NetworkPolicy(self.card(), self.target, settings.network, averaged)
+        return NetworkPolicy(self.card(), self.target, self.architecture, averaged)
+
+    def initialize_from(self, policy: Policy) -> None:
+        for network in (self.network, self.target):
+            load_weights(network, policy, self.policy())
 
     def state(self) -> dict[str, Any]:
         parts = {"network": self.network, "target": self.target, "optimiser": self.optimiser}

@@ -5,6 +5,7 @@ board of the mirror, a kernel plays that way up to the episode's last step, whic
 then takes. The run is the same to the bit with or without it.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,8 +59,8 @@ class FastForwardTrainer(AgentTrainer):
     def _play_one_step(self) -> None:
         training, backend = self.config.training, self.boards.backend
         if type(backend) is Mirror and training.boards == 1:
-            left = training.steps - self.steps - 1 if training.steps else _MOST_STEPS
-            self._fast_forward(backend.batch, min(left, _MOST_STEPS))
+            left = min(self.budget or math.inf, self.pause_at) - self.steps - 1
+            self._fast_forward(backend.batch, int(min(max(left, 0), _MOST_STEPS)))
         super()._play_one_step()
 
     def _fast_forward(self, game: Batch, most: int) -> None:

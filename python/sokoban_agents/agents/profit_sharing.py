@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from sokoban_agents.agents.weights import copy_table
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints, Records
 from sokoban_agents.config import Section
 from sokoban_agents.envs.mirror import Mirror
@@ -113,6 +114,9 @@ class ProfitSharing(Agent[ProfitSharingSettings]):
     def policy(self) -> Policy:
         return TablePolicy(self.card(sampled=True), self.table, self.hyperparameters.initial_weight)
 
+    def initialize_from(self, policy: Policy) -> None:
+        self.table = copy_table(policy, self.policy())
+
     def state(self) -> dict[str, Any]:
         return {
             "table": self.table,
@@ -156,7 +160,8 @@ class ProfitSharingTrainer(AgentTrainer):
     def _play_episodes(self, game: Batch, wanted: int) -> None:
         self._arrays = self._arrays or new_arrays(self.learner, game)
         ended = np.zeros(min(wanted, _EPISODES_AT_A_TIME), game.boards.dtype)
-        count = play_episodes(game, self._arrays, self.learner.next_seed, ended)
+        steps = int(min(max(self.pause_at - self.steps, 1), _STEPS_AT_A_TIME))
+        count = play_episodes(game, self._arrays, self.learner.next_seed, steps, ended)
         if not count:
             self._update_agent()
             self._arrays = None  # the next one is larger
@@ -274,13 +279,15 @@ def table_of(arrays: Arrays) -> Table:
 
 
 @lean_kernel
-def play_episodes(game: Batch, arrays: Arrays, first_seed: int, ended: Records) -> int:
+def play_episodes(
+    game: Batch, arrays: Arrays, first_seed: int, most_steps: int, ended: Records
+) -> int:
     """Play and learn for a moment, copying the board into `ended` after each episode.
 
     Returns the number of episodes, which is 0 if the table might be too full for one.
     """
     episodes = steps = 0
-    while episodes < len(ended) and steps < _STEPS_AT_A_TIME:
+    while episodes < len(ended) and steps < most_steps:
         if arrays.known.used[0] + len(arrays.shares) > len(arrays.known.keys):
             break
         seed_boards(arrays.wheels, np.uint64(first_seed + episodes))

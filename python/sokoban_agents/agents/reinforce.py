@@ -14,6 +14,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from sokoban_agents.agents.fast_forward import FastForwardTrainer, Stretch
+from sokoban_agents.agents.weights import load_weights, suited_to_game
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
 from sokoban_agents.config import Section
 from sokoban_agents.models.network_policy import NetworkPolicy
@@ -57,8 +58,9 @@ class Reinforce(Agent[ReinforceSettings]):
     def __init__(self, setup: Setup, hyperparameters: ReinforceSettings) -> None:
         super().__init__(setup, hyperparameters)
         self.device = choose_device(setup.device, setup.threads)
+        self.architecture = suited_to_game(hyperparameters.network, self)
         with seeded_weights(setup.seed):
-            self.network = build_network(hyperparameters.network, setup.view)
+            self.network = build_network(self.architecture, setup.view)
             self.baseline = nn.Sequential(
                 nn.Flatten(), nn.Linear(setup.view.inputs, 64), nn.ReLU(), nn.Linear(64, 1)
             )
@@ -127,7 +129,10 @@ class Reinforce(Agent[ReinforceSettings]):
         self.episodes = [[] for _ in range(self.setup.boards)]
 
     def policy(self) -> Policy:
-        return NetworkPolicy(self.card(sampled=True), self.network, self.hyperparameters.network)
+        return NetworkPolicy(self.card(sampled=True), self.network, self.architecture)
+
+    def initialize_from(self, policy: Policy) -> None:
+        load_weights(self.network, policy, self.policy())
 
     def state(self) -> dict[str, Any]:
         return {

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from sokoban_agents.agents.weights import copy_table
 from sokoban_agents.arrays import Bools, Bytes, Ints
 from sokoban_agents.config import Section
 from sokoban_agents.models.policy import Policy
@@ -85,6 +86,9 @@ class _Tabular(Agent[TabularSettings]):
 
     def policy(self) -> Policy:
         return TablePolicy(self.card(), self.table)
+
+    def initialize_from(self, policy: Policy) -> None:
+        self.table = copy_table(policy, self.policy())
 
     def state(self) -> dict[str, Any]:
         return {"table": self.table, "promised": self._promised}

@@ -33,8 +33,8 @@ from sokoban_agents.solver.fess.explorer import Explorer, Position
 from sokoban_agents.solver.fess.moves import FROM, TO
 from sokoban_agents.solver.fess.values import BACKWARD, DISCOUNT, FORWARD, Features, Weights
 from sokoban_agents.solver.solve import MAX_MEMORY
-from sokoban_agents.training.checkpointed import CheckpointedTrainer, digest_of
-from sokoban_agents.training.trainer import LEVELS_CHANGED
+from sokoban_agents.training.checkpointed import CheckpointedTrainer
+from sokoban_agents.training.trainer import LEVELS_CHANGED, digest_of
 
 _BACKWARD_SHARE = 0.18  # of the steps
 _EPISODES_BETWEEN_LOGS = 100
@@ -68,7 +68,7 @@ class TdGuideTrainer(CheckpointedTrainer):
 
     Hyperparameters = TdGuideSettings
     plays = model_plays = False
-    classic_only = True
+    classic_only = anneals = True
     step_unit = "expansions"
     budget: int
 
@@ -145,6 +145,11 @@ class TdGuideTrainer(CheckpointedTrainer):
         return SolverGuide(
             Metadata(agent=AGENT, view=View(kind="board", height=10, width=10)), weights
         )
+
+    def initialize_from(self, policy: Policy) -> None:
+        if not isinstance(policy, SolverGuide):
+            raise SokobanError(f"{AGENT} can start only from another guide, not {policy.label}.")
+        self._backward, self._forward = map(np.array, policy.weights)
 
     def rooms(self) -> set[str]:
         return set(room_ids(self.levels))

@@ -19,10 +19,9 @@ def demo(
     """Train DQN on 100 small maps, and compare it with random play on maps it never saw."""
     import sokoban_agents as sa
     from sokoban_agents.cli.console import out
-    from sokoban_agents.cli.report import publish
+    from sokoban_agents.cli.report import report
     from sokoban_agents.cli.train import at_a_terminal
     from sokoban_agents.files import BUNDLE
-    from sokoban_agents.report.from_runs import page_for, results_of
     from sokoban_agents.runs.folder import new_run
     from sokoban_agents.text import command_line
 
@@ -37,4 +36,4 @@ def demo(
         )
     watch = f"To see it play: {command_line('watch', run.folder, '--maps', _UNSEEN)}\n"
     out.print(*run.outcome(), watch, sep="\n", soft_wrap=True)
-    publish(results_of([run.folder], env=env), page_for([run.folder], None))
+    report([run.folder], env=env)

@@ -31,6 +31,9 @@ def train(
     ] = None,
     device: Annotated[str | None, typer.Option(help="auto, cpu, cuda or mps.")] = None,
     encoding: EncodingOption = None,
+    initialize_from: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Start from this run's or model's weights.")
+    ] = None,
 ) -> None:
     """Train an agent, and export it as ONNX."""
     from sokoban_agents.cli.console import out
@@ -51,6 +54,7 @@ def train(
             settings=parse_assignments(assignments or []),
             device=device,
             encoding=encoding,
+            initialize_from=initialize_from,
         )
     is_guide = run.summary["agent"] == guides.AGENT
     use = guides.USE if is_guide else "Try `sokoban evaluate` or `watch` on it."

@@ -16,6 +16,7 @@ from sokoban_agents.config import read_yaml
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import PARTIAL_SUFFIX, check_folder, replacing, write_whole
 from sokoban_agents.runs import (
+    BEST,
     CHECKPOINT_FILE,
     CONFIG_FILE,
     DEFAULT_MAPS,
@@ -25,6 +26,9 @@ from sokoban_agents.runs import (
     MODEL_STEM,
     MODEL_SUFFIXES,
     SUMMARY_FILE,
+    VALIDATION_EVENTS_FILE,
+    VALIDATION_FILE,
+    VALIDATION_SETTINGS,
     migrate,
 )
 from sokoban_agents.runs.provenance import ROOMS_FILE
@@ -48,7 +52,8 @@ _CHECKPOINTS = (CHECKPOINT_FILE, "*/checkpoint.pt")
 _RUN_FILES = [
     *(CHECKPOINT_FILE, f"{MODEL_STEM}/checkpoint.pt"),
     *(SUMMARY_FILE, EPISODES_FILE, EVENTS_FILE, ROOMS_FILE, CONFIG_FILE, COPIED_MAPS),
-    *(MODEL_STEM + suffix for suffix in MODEL_SUFFIXES),
+    *(VALIDATION_FILE, VALIDATION_EVENTS_FILE, VALIDATION_SETTINGS),
+    *(stem + suffix for stem in (MODEL_STEM, f"{BEST}/{MODEL_STEM}") for suffix in MODEL_SUFFIXES),
     *(f"{MODEL_STEM}/{name}" for name in (f"{MODEL_STEM}-*", "events.out.*")),
     *(f"{LOGS}/{name}" for name in ("*.log", "timers.json", "training_status.json", COPIED_MAPS)),
 ]
@@ -164,7 +169,7 @@ def clear(folder: Path, keep_logs: bool = False) -> None:
         for path in folder.glob(pattern):
             if not (keep_logs and _is_a_log(path)):
                 path.unlink()
-    for name in (MODEL_STEM, LOGS):
+    for name in (MODEL_STEM, LOGS, BEST, VALIDATION_EVENTS_FILE.partition("/")[0]):
         with suppress(OSError):  # it is not there, or holds something else
             (folder / name).rmdir()
 

@@ -87,7 +87,7 @@ def checkpoint(stored: dict[str, Any]) -> dict[str, Any]:
 
     The trainer's own state lies under the key `course`.
     """
-    stored = {"game": "classic", "code": None} | stored
+    stored = {"game": "classic", "code": None, "borrowed": {"complete": True}} | stored
     if stored["version"] == 1:
         log, trainer = stored["log"], stored["course"]
         log["sums"] = dict(zip(_FIRST_TAGS, log["sums"], strict=True))

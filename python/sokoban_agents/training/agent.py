@@ -8,6 +8,7 @@ import numpy as np
 
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
 from sokoban_agents.config import Section
+from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import View
 from sokoban_agents.models.policy import Metadata, Policy
 
@@ -54,8 +55,14 @@ class Agent(ABC, Generic[H]):
     reads_rewards: ClassVar[bool] = True
     """Whether a flaw in the reward could mislead it."""
 
+    anneals: ClassVar[bool] = False
+    """Whether its learning rate follows `setup.steps`, and so changes with the budget."""
+
     uses_torch: ClassVar[bool] = True
     """Whether it reads the config's `device` and `threads`."""
+
+    notes: tuple[str, ...] = ()
+    """Warnings that it has for the user once it is made."""
 
     def __init__(self, setup: Setup, hyperparameters: H) -> None:
         self.setup = setup
@@ -84,6 +91,12 @@ class Agent(ABC, Generic[H]):
 
     def restore(self, state: dict[str, Any]) -> None:
         """Carry on from a checkpoint."""
+
+    def initialize_from(self, policy: Policy) -> None:
+        """Start from what another model has learned, or refuse it."""
+        raise SokobanError(
+            f"{type(self).__name__} cannot start from another model: it has no `initialize_from`."
+        )
 
     def card(self, sampled: bool = False) -> Metadata:
         """The description for this agent's `Policy`."""

@@ -1,17 +1,18 @@
 """What our own learners share: the config, the log, checkpoints and the saved model."""
 
-import hashlib
 import logging
 import os
 import time
 import zlib
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
 import yaml
+from numba.core.event import install_timer
 
 from sokoban_agents.config import MAX_CONFIG_BYTES, Section, overridden, read_yaml
 from sokoban_agents.envs.game import MIRROR
@@ -20,6 +21,7 @@ from sokoban_agents.files import write_whole
 from sokoban_agents.game.measures import unsolved_levels
 from sokoban_agents.levels import Level, read_levels
 from sokoban_agents.levels.sources import is_board_text
+from sokoban_agents.models.loading import load_model, model_file, recorded_loads, save_model
 from sokoban_agents.models.policy import Policy
 from sokoban_agents.runs import (
     CHECKPOINT_FILE,
@@ -43,12 +45,13 @@ from sokoban_agents.training.trainer import (
 )
 
 _ALWAYS_READ = ("hyperparameters", "training.steps", "training.checkpoint_seconds")
-_MAY_CHANGE_ON_RESUMING = {"env", "device", "threads", "maps", "reader"} | {
+_MAY_CHANGE_ON_RESUMING = {"env", "device", "threads", "maps", "reader", "initialize_from"} | {
     f"training.{key}" for key in ("steps", "episodes", "checkpoint_seconds")
 }
 _NOT_LEARNED_FROM: dict[str, Any] = {"training": {"checkpoint_seconds"}} | dict.fromkeys(
     ("maps", "seed", "device", "threads"), True
 )
+_logger = logging.getLogger(__name__)
 
 
 class CheckpointedTrainer(Trainer):
@@ -61,6 +64,8 @@ class CheckpointedTrainer(Trainer):
     """The keys of the config's `hyperparameters` section."""
     reads: ClassVar[tuple[str, ...]] = ()
     """What it reads besides those and `training.steps`: `device`, `game`, `training.boards`..."""
+    anneals: bool = False
+    """Whether its learning rate follows the budget."""
     step_unit: ClassVar[str] = "steps"
     """What `training.steps` counts."""
 
@@ -76,7 +81,12 @@ class CheckpointedTrainer(Trainer):
         self.settings, self.budget = self.config.game, self.config.training.steps
         generated = self.generates_levels or self.config.training.schedule == "curriculum"
         self.maps = [self.config.maps or DEFAULT_MAPS] if self.config.maps or not generated else []
+        self.validation = self.config.training.validation
         self._given, self._changes = config, changes
+        self._began: TrainConfig | None = None
+        self._seconds = 0.0
+        self._borrowed = Provenance(complete=True)
+        """What it has learned from by way of other models."""
 
     @property
     def hyperparameters(self) -> Any:
@@ -89,7 +99,7 @@ class CheckpointedTrainer(Trainer):
             return []
         if self.config.reader == 1 and not is_board_text(self.maps[0]):
             return unsolved_levels(read_as_version_1(self.maps[0]))
-        return unsolved_levels(read_levels(self.maps[0], game=self.game))
+        return unsolved_levels(self.without_held_out(read_levels(self.maps[0], game=self.game)))
 
     # What a learner defines
 
@@ -119,7 +129,11 @@ class CheckpointedTrainer(Trainer):
 
     def provenance(self) -> Provenance:
         """All that the model has learned from."""
-        return Provenance.of(self.rooms(), taught=self.taught_by_solver)
+        return Provenance.of(self.rooms(), taught=self.taught_by_solver) | self._borrowed
+
+    def initialize_from(self, policy: Policy) -> None:
+        """After `open`, start from what another model has learned, or refuse it."""
+        raise SokobanError(f"{self.agent} cannot start from another model.")
 
     def idle_keys(self, config: TrainConfig) -> set[str]:
         """Keys that it can read, but that the schedule or the maps of `config` leave idle."""
@@ -156,6 +170,8 @@ class CheckpointedTrainer(Trainer):
     def _reads(self, key: str) -> bool:
         if key == "env":
             return self.plays or self.env == MIRROR
+        if key == "training.validation":
+            return self.model_plays
         if key == "device" and self.config.device == "cpu":
             return True
         if key in ("device", "threads") or "." in key:
@@ -166,7 +182,10 @@ class CheckpointedTrainer(Trainer):
     def inputs(self) -> list[Path]:
         values = by_dotted_key(self.config.hyperparameters).values()
         names = [one for value in values for one in (value if type(value) is list else [value])]
-        return [Path(name) for name in names if isinstance(name, str) and os.path.isfile(name)]  # noqa: PTH113
+        names.append(self.validation and self.validation.maps)
+        files = [Path(name) for name in names if isinstance(name, str) and os.path.isfile(name)]  # noqa: PTH113
+        start = self.config.initialize_from
+        return [*files, model_file(start)] if start else files
 
     def identity(
         self, read: Callable[[str], list[Level]], folder: Path | None = None
@@ -184,7 +203,8 @@ class CheckpointedTrainer(Trainer):
     def _recorded(self, folder: Path) -> TrainConfig:
         """The config of the run in `folder`, where a key that was added since has its default."""
         values = migrate.config(read_yaml(folder / CONFIG_FILE))
-        return resolve_config(values | {"maps": None, "agent": self.agent}, str(folder))
+        changes = {"maps": None, "agent": self.agent, "training.validation": None}
+        return resolve_config(overridden(values, changes), str(folder))
 
     def check_resumable(self, folder: Path) -> None:
         path = folder / CONFIG_FILE
@@ -205,7 +225,13 @@ class CheckpointedTrainer(Trainer):
         check_unchanged(
             {key: before[key] for key in before.keys() - _MAY_CHANGE_ON_RESUMING}, now, path
         )
-        self.config = self.config.model_copy(update={"reader": migrate.level_reader(values)})
+        began = {
+            "reader": migrate.level_reader(values),
+            "initialize_from": values.get("initialize_from"),
+        }
+        if self.config.initialize_from:
+            check_unchanged({"initialize_from": began["initialize_from"]}, dict(self.config), path)
+        self.config = self.config.model_copy(update=began)
         self._check_progress(run_folder.read_summary(folder, damaged_is_missing=True) or {})
 
     def _check_progress(self, saved: dict[str, Any]) -> None:
@@ -222,7 +248,9 @@ class CheckpointedTrainer(Trainer):
             )
         for unit in ("steps", "episodes"):
             budget = getattr(self.config.training, unit)
-            if budget != getattr(self._began.training, unit):  # the last step may overshoot it
+            if self._began and budget != getattr(
+                self._began.training, unit
+            ):  # the last step may overshoot it
                 check_budget(budget, saved.get(unit), unit)
 
     # The run
@@ -232,58 +260,89 @@ class CheckpointedTrainer(Trainer):
         checkpoint = run_folder.read_checkpoint(folder) if resume else None
         if checkpoint:
             self._check_progress(checkpoint)
-        self._folder, self._started = folder, time.monotonic()
-        self.open()
-        if checkpoint:
-            self.restore_checkpoint(checkpoint)
-            self._check_progress({"steps": self.steps, "episodes": self.episodes})
+        self._folder = folder
+        with self._working():
+            self.open()
+            if checkpoint:
+                self.restore_checkpoint(checkpoint)
+                self._check_progress({"steps": self.steps, "episodes": self.episodes})
+                self._warn_of_new_budget()
+            elif self.config.initialize_from:
+                self.initialize_from(load_model(self.config.initialize_from))
         for name, content in files.items():
             write_whole(folder / name, content)
         self.log = RunLog(folder, self.config.training.log_every, checkpoint and checkpoint["log"])
         self._checkpointed = time.monotonic()
 
+    def _warn_of_new_budget(self) -> None:
+        if self.anneals and self._began and self._began.training.steps != self.budget:
+            _logger.warning(
+                "The learning rate of %s follows the budget, which has changed. So this run will "
+                "differ from one that had the new budget from the start. For a curve against "
+                "steps, train once with training.validation.",
+                self.agent,
+            )
+
     def advance(self) -> None:
-        self.work()
+        with self._working():
+            self.work()
         if time.monotonic() - self._checkpointed >= self.config.training.checkpoint_seconds:
-            run_folder.write_checkpoint(self._folder, self.checkpoint())
-            self._checkpointed = time.monotonic()
+            self._write_checkpoint()
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        """Count the time, less any that goes on compiling, and note the models that are opened."""
+        started, compiling = time.monotonic(), list[float]()
+        with recorded_loads() as models, install_timer("numba:compiler_lock", compiling.append):
+            yield
+        self._seconds += time.monotonic() - started - sum(compiling)
+        for model in models:
+            taught = Provenance(complete=True, taught=model.metadata.taught)
+            self._borrowed |= model.metadata.provenance | taught
+
+    def _write_checkpoint(self) -> None:
+        run_folder.write_checkpoint(self._folder, self.checkpoint())
+        self._checkpointed = time.monotonic()
 
     def checkpoint(self) -> dict[str, Any]:
         return {
             "course": self.state(),
             "log": self.log.state(),
-            "seconds": time.monotonic() - self._started,
+            "seconds": self._seconds,
             "game": self.game.name,
             "code": self.code,
+            "borrowed": self._borrowed.model_dump(),
         }
 
     def restore_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.restore(checkpoint["course"])
-        self._started -= checkpoint["seconds"]
+        self._seconds += checkpoint["seconds"]
+        self._borrowed |= Provenance(**checkpoint["borrowed"])
+
+    def snapshot(self, steps: int) -> tuple[int, Policy] | None:
+        if self.steps < steps:
+            return None
+        self._write_checkpoint()  # so that the curve never runs ahead of what can be resumed
+        return self.steps, self.last_model()
+
+    def log_points(self, folder: Path, steps: int, values: Mapping[str, float]) -> None:
+        self.log.scalars(steps, values)
+
+    def last_model(self) -> Policy:
+        return self.policy().with_metadata(game=self.game.name, provenance=self.provenance())
 
     def save(self) -> dict[str, Any]:
-        run_folder.write_checkpoint(self._folder, self.checkpoint())
-        provenance = self.provenance()
-        write_provenance(self._folder, provenance)
-        policy = self.policy().with_metadata(game=self.game.name, provenance=provenance)
-        stem = self._folder / MODEL_STEM
-        policy.save(stem)
-        try:
-            write_whole(stem.with_suffix(".onnx"), policy.to_onnx())
-        except SokobanError as error:
-            stem.with_suffix(".onnx").unlink(missing_ok=True)
-            logging.getLogger(__name__).warning("%s", error)
-        return {"seconds": round(time.monotonic() - self._started, 2), **self.results()}
+        self._write_checkpoint()
+        model = self.last_model()
+        write_provenance(self._folder, model.metadata.provenance)
+        for note in save_model(model, self._folder):
+            if self.model_plays:  # otherwise it is no news that there is no ONNX form
+                _logger.warning("%s", note)
+        return {"seconds": round(self._seconds, 2), **self.results()}
 
     def close(self) -> None:
         if hasattr(self, "log"):
             self.log.close()
-
-
-def digest_of(levels: Iterable[Level], excluded_rooms: Iterable[bytes] = ()) -> str:
-    """For a checkpoint, by which a run knows that it is resumed on the same levels."""
-    boards = "|".join(level.board for level in levels).encode()
-    return hashlib.sha256(b"|".join([boards, *sorted(excluded_rooms)])).hexdigest()
 
 
 def _keys_in(values: dict[str, Any]) -> set[str]:

@@ -25,6 +25,7 @@ from sokoban_agents.levels import Level
 from sokoban_agents.levels.sources import is_board_text
 from sokoban_agents.runs import migrate
 from sokoban_agents.training.registry import Learner, find_learner
+from sokoban_agents.training.trainer import Validation
 
 
 def spelled(sizes: Sizes) -> str:
@@ -60,6 +61,8 @@ class Stage(Section):
     size: Size
     boxes: Range = (1, 1)
     moves: Range = (1, 200)
+    tile: dict[str, float] | str | None = None
+    """Tiles of a custom game to scatter, each with its share of the floor: `{"~": 0.2}`."""
 
     def generate(
         self, game: Game, count: int, seed: int, excluded_rooms: Collection[bytes]
@@ -74,6 +77,7 @@ class Stage(Section):
             seed=seed,
             exclude=excluded_rooms,
             distinct=None,
+            tile=self.tile,
         )
 
 
@@ -110,6 +114,7 @@ class Training(Section):
     steps_per_level: Count = 50_000
     curriculum: Curriculum | None = None
     plateau: Plateau | None = None
+    validation: Validation | None = None
     log_every: Count = 1
     checkpoint_seconds: float = Field(30, ge=0)
 
@@ -129,6 +134,8 @@ class TrainConfig(Section):
     agent: str
     seed: int = Field(0, ge=0, lt=2**31)
     maps: str | None = None
+    initialize_from: str | None = None
+    """A run or a model whose weights it starts from."""
     env: str | None = None
     device: str = "auto"
     threads: int = Field(1, ge=1, le=256)
@@ -139,21 +146,20 @@ class TrainConfig(Section):
     """1 keeps the level numbers of a run that began when a folder's 10 came before its 2."""
 
 
-def load_config(path: Path, changes: Mapping[str, Any] | None = None) -> TrainConfig:
-    """The config in a file, after `changes` by dotted key."""
-    return resolve_config(overridden(read_config_values(path), changes or {}), str(path))
-
-
 def read_config_values(path: Path) -> dict[str, Any]:
-    """A config's values, not yet checked. Its `maps`, and its agent's file, may lie beside it."""
+    """A config's values, not yet checked. The files that it names may lie beside it."""
 
     def found(name: str) -> str:
         beside = path.parent / name
         return str(beside) if not os.path.lexists(name) and os.path.lexists(beside) else name
 
     values = migrate.config(read_yaml(path))
-    if values.get("maps") and isinstance(values["maps"], str):
-        values["maps"] = found(values["maps"])
+    validation = (
+        values["training"].get("validation") if type(values.get("training")) is dict else {}
+    )
+    for section, key in ((values, "maps"), (values, "initialize_from"), (validation, "maps")):
+        if isinstance(section, dict) and section.get(key) and isinstance(section[key], str):
+            section[key] = found(section[key])
     file, _, name = str(values.get("agent")).rpartition(":")
     if file.endswith(".py"):
         values["agent"] = f"{found(file)}:{name}"
@@ -195,10 +201,23 @@ def resolve_config(values: Mapping[str, Any], source: str) -> TrainConfig:
     }
     merged = overridden(defaults, config.hyperparameters)
     checked = validated(section, merged, source, "hyperparameters.")
-    maps = None if config.maps is None else _lasting_name(config.maps)
-    return config.model_copy(
-        update={"hyperparameters": checked.model_dump(mode="json"), "maps": maps}
-    )
+    resolved = {
+        "hyperparameters": checked.model_dump(mode="json"),
+        "maps": None if config.maps is None else _lasting_name(config.maps),
+        "training": config.training.model_copy(update={"validation": validation_in(given, source)}),
+    }
+    return config.model_copy(update=resolved)
+
+
+def validation_in(values: Mapping[str, Any], source: str) -> Validation | None:
+    """The `training.validation` of a config, or of changes to one."""
+    training = values.get("training")
+    if not isinstance(training, Mapping) or training.get("validation") is None:
+        return None
+    validation = validated(Validation, training["validation"], source, "training.validation.")
+    if isinstance(validation.maps, str):
+        return validation.model_copy(update={"maps": _lasting_name(validation.maps)})
+    return validation
 
 
 def _lasting_name(maps: str) -> str:

@@ -12,6 +12,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from sokoban_agents.game.settings import REWARD_TERMS
 from sokoban_agents.runs import EPISODES_FILE, EVENTS_FILE
 
+_EVENTS_VERSION = "brain.Event:2"
 _SUMMARY_STEPS = 5_000
 _TOTALS = ["Environment/Cumulative Reward", "Environment/Episode Length", "Sokoban/Solve Rate"]
 _TAGS = [*_TOTALS, *(f"Reward/{term}" for term in REWARD_TERMS)]
@@ -55,7 +56,7 @@ class RunLog:
             # A log keeps the columns that it began with, whatever has been added since.
             self._columns = file.readline().strip().split(",")
         if not self._events.tell():
-            self._write_event(file_version="brain.Event:2")
+            _write_event(self._events, file_version=_EVENTS_VERSION)
 
     def episode(self, episode: Episode) -> None:
         """Record an episode that has just ended."""
@@ -76,8 +77,7 @@ class RunLog:
 
     def scalars(self, step: int, values: Mapping[str, float]) -> None:
         """Add a point to each of these TensorBoard curves."""
-        points = [Summary.Value(tag=tag, simple_value=value) for tag, value in values.items()]
-        self._write_event(step=step, summary=Summary(value=points))
+        _write_points(self._events, step, values)
 
     def state(self) -> dict[str, Any]:
         """Write everything out, and say how far it reaches."""
@@ -90,9 +90,24 @@ class RunLog:
         with self._episodes, self._events:
             pass
 
-    def _write_event(self, **fields: Any) -> None:
-        RecordWriter(self._events).write(Event(wall_time=time.time(), **fields).SerializeToString())
-        self._events.flush()
+
+def append_points(path: Path, step: int, values: Mapping[str, float]) -> None:
+    """Add a point to each of these curves, in a TensorBoard file of their own."""
+    path.parent.mkdir(exist_ok=True)
+    with path.open("ab") as file:
+        if not file.tell():
+            _write_event(file, file_version=_EVENTS_VERSION)
+        _write_points(file, step, values)
+
+
+def _write_points(file: BinaryIO, step: int, values: Mapping[str, float]) -> None:
+    points = [Summary.Value(tag=tag, simple_value=value) for tag, value in values.items()]
+    _write_event(file, step=step, summary=Summary(value=points))
+
+
+def _write_event(file: BinaryIO, **fields: Any) -> None:
+    RecordWriter(file).write(Event(wall_time=time.time(), **fields).SerializeToString())
+    file.flush()
 
 
 def _rewound(path: Path, size: int) -> BinaryIO:

@@ -3,6 +3,8 @@
 import logging
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any, ClassVar
 
@@ -14,15 +16,17 @@ from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.errors import PlayerError, SokobanError
 from sokoban_agents.game.measures import accuracy, default_reward, is_win
 from sokoban_agents.game.settings import View
+from sokoban_agents.models.loading import load_model
 from sokoban_agents.models.policy import Policy
 from sokoban_agents.rewards.survey import warn_of_flawed_reward
+from sokoban_agents.runs.provenance import Provenance
 from sokoban_agents.training.agent import Agent, Setup, Transition
 from sokoban_agents.training.checkpointed import CheckpointedTrainer
 from sokoban_agents.training.config import TrainConfig, largest
 from sokoban_agents.training.log import Episode
 from sokoban_agents.training.registry import find_learner
 from sokoban_agents.training.schedules import CurriculumSchedule, Mastery, PlateauWatch, Schedule
-from sokoban_agents.training.user_code import GlobalGenerators, code_digest
+from sokoban_agents.training.user_code import GlobalGenerators, code_digest, outside_provenance
 from sokoban_agents.unity.players import EDITOR
 
 MAX_RESTARTS = 3
@@ -79,7 +83,10 @@ class AgentTrainer(CheckpointedTrainer):
                 "A curriculum generates its own levels. Leave out the maps, or to train on them, "
                 "add --set training.schedule=random."
             )
-        policy = self._new_agent(self._view()).policy()
+        agent = self._new_agent(self._view())
+        if self.config.initialize_from and not self._began:
+            agent.initialize_from(load_model(self.config.initialize_from))
+        policy = agent.policy()
         if not isinstance(policy, Policy):
             raise SokobanError(
                 f"{self.agent_class.__name__}.policy returned a {type(policy).__name__}. Return a "
@@ -137,6 +144,9 @@ class AgentTrainer(CheckpointedTrainer):
         self.settings = self.settings.model_copy(update=self.view.as_settings())
         self.boards = self._open_boards()
         self.learner = self._new_agent(self.view)
+        self.anneals = self.learner.anneals
+        for note in self.learner.notes:
+            _logger.warning("%s", note)
         self._reset(self.seed)
         if self.learner.reads_rewards and self.game.is_classic:  # the checker knows no other
             warn_of_flawed_reward(self.schedule.levels, self.settings)
@@ -151,6 +161,8 @@ class AgentTrainer(CheckpointedTrainer):
         try:
             while not self.stop_reason and time.monotonic() < pause:
                 self._play_one_step()
+                if self.steps >= self.pause_at:
+                    break
         except PlayerError as error:
             self._restart_player(error)
         if not (self._diverged or math.isfinite(self._loss or 0)):
@@ -280,6 +292,21 @@ class AgentTrainer(CheckpointedTrainer):
 
     def policy(self) -> Policy:
         return self.learner.policy()
+
+    @contextmanager
+    def undisturbed(self) -> Iterator[None]:
+        own, others = self.learner.rng.bit_generator, self._generators
+        before = own.state, others.state() if others else {}
+        yield
+        own.state = before[0]
+        if others:
+            others.restore(before[1])
+
+    def initialize_from(self, policy: Policy) -> None:
+        self.learner.initialize_from(policy)
+
+    def provenance(self) -> Provenance:
+        return super().provenance() | outside_provenance(self.agent_class)
 
     def rooms(self) -> set[str]:
         return self.schedule.rooms()

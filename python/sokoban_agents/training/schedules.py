@@ -14,10 +14,9 @@ from sokoban_agents.generator.request import rooms_in
 from sokoban_agents.levels import Level
 from sokoban_agents.levels.symmetry import room_ids
 from sokoban_agents.solver.solve import MAX_SECONDS
-from sokoban_agents.training.checkpointed import digest_of
 from sokoban_agents.training.config import Curriculum, Plateau, Training
 from sokoban_agents.training.log import Episode
-from sokoban_agents.training.trainer import LEVELS_CHANGED
+from sokoban_agents.training.trainer import LEVELS_CHANGED, digest_of
 
 # Wins in a random schedule's log are a convenience, not worth a wait for the solver.
 _MOST_LEVELS_TO_SOLVE = 1_000

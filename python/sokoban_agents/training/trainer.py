@@ -1,16 +1,24 @@
 """`Trainer`: what `train` and a study ask of every learner."""
 
+import hashlib
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
+from pydantic import Field, field_validator
+
+from sokoban_agents.config import Section
 from sokoban_agents.envs.game import Game, open_game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import GameSettings
-from sokoban_agents.levels import Level
+from sokoban_agents.levels import Level, read_levels
+from sokoban_agents.levels.symmetry import room_ids
 from sokoban_agents.models.policy import Policy
+from sokoban_agents.runs import VALIDATION_EVENTS_FILE
 
 LEVELS_CHANGED = "The levels have changed since this run began. Put them back, or start a new run."
 
@@ -21,6 +29,22 @@ class Config(NamedTuple):
     name: str
     path: Path | None
     values: dict[str, Any]
+
+
+class Validation(Section):
+    """`training.validation`: where, and how often, the model is measured while it trains."""
+
+    maps: str | float
+    """Levels, or the share of the training rooms to hold out."""
+    every: int = Field(20_000, ge=1)
+    max_steps: int = Field(200, ge=1, le=2**24)
+
+    @field_validator("maps")
+    @classmethod
+    def _is_a_share(cls, maps: str | float) -> str | float:
+        if not (isinstance(maps, str) or 0 < maps < 1):
+            raise ValueError("give levels, or a share of the training rooms such as 0.1")
+        return maps
 
 
 class Trainer(ABC):
@@ -52,7 +76,10 @@ class Trainer(ABC):
     """The level files that it trains on; none if it generates its levels."""
     budget: int | None
     """In steps."""
+    validation: Validation | None = None
 
+    pause_at: float = math.inf
+    """`advance` returns as soon as it can once `steps` reaches this, which `train` sets."""
     steps: int = 0
     episodes: int | None = None
 
@@ -82,6 +109,30 @@ class Trainer(ABC):
     def variants(self) -> list[tuple[str, GameSettings]]:
         """Every setting of the game that it may play under, each with a label."""
         return [("", self.settings)]
+
+    @cached_property
+    def held_out(self) -> list[Level]:
+        """The levels of its maps that are kept for validation. They are the same for any seed."""
+        if not self.validation or isinstance(self.validation.maps, str):
+            return []
+        levels = [level for maps in self.maps for level in read_levels(maps, game=self.game)]
+        ids = room_ids(levels)
+        rooms = sorted(set(ids))  # these are digests, so their order is as good as a shuffle
+        count = round(self.validation.maps * len(rooms))
+        if not 0 < count < len(rooms):
+            raise SokobanError(
+                f"training.validation cannot hold out {self.validation.maps} of the {len(rooms)} "
+                "rooms in its maps. Give another share, or name validation levels."
+            )
+        return [level for level, room in zip(levels, ids, strict=True) if room < rooms[count]]
+
+    def without_held_out(self, levels: Sequence[Level]) -> list[Level]:
+        """Those of `levels` that it may train on."""
+        if not (rooms := set(room_ids(self.held_out)) if self.held_out else None):
+            return list(levels)
+        return [
+            one for one, room in zip(levels, room_ids(levels), strict=True) if room not in rooms
+        ]
 
     @abstractmethod
     def unused_keys(self) -> list[str]:
@@ -128,6 +179,27 @@ class Trainer(ABC):
     def policy(self) -> Policy:
         """What has been learned so far."""
 
+    def snapshot(self, steps: int) -> tuple[int, Policy] | None:
+        """The first checkpointed model with at least so many steps, and its own count of them.
+
+        It carries its game and provenance. None if there is none yet.
+        """
+        return None
+
+    def log_points(self, folder: Path, steps: int, values: Mapping[str, float]) -> None:
+        """Add a point to each of these TensorBoard curves."""
+        from sokoban_agents.training.log import append_points  # it loads TensorBoard
+
+        append_points(folder / VALIDATION_EVENTS_FILE, steps, values)
+
+    def undisturbed(self) -> AbstractContextManager[None]:
+        """A context in which its model can be run with no effect on its random draws."""
+        return nullcontext()
+
+    def last_model(self) -> Policy:
+        """The one that `save` wrote, with its game and provenance."""
+        return self.policy()
+
     @abstractmethod
     def save(self) -> dict[str, Any]:
         """Stop, write the checkpoint and the model, and return more keys for the summary."""
@@ -137,6 +209,12 @@ class Trainer(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Release whatever is held. It is called even if `start` failed."""
+
+
+def digest_of(levels: Iterable[Level], excluded_rooms: Iterable[bytes] = ()) -> str:
+    """For a checkpoint, by which a run knows that it is resumed on the same levels."""
+    boards = "|".join(level.board for level in levels).encode()
+    return hashlib.sha256(b"|".join([boards, *sorted(excluded_rooms)])).hexdigest()
 
 
 def check_budget(budget: int | None, done: int | None, unit: str = "steps") -> None:

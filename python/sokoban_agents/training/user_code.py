@@ -19,9 +19,16 @@ import numpy as np
 
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.imports import UsersCodeError, in_brief
+from sokoban_agents.models.policy import Policy
+from sokoban_agents.runs.provenance import Provenance
 
 _OURS = Path(__file__).resolve().parents[1]
 _INSTALLED = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+_OTHER_SOURCES = {
+    *("load", "loads", "load_file", "loadtxt", "fromfile", "read_bytes", "read_csv"),
+    *("read", "readlines", "read_text", "load_dataset"),
+    *("read_levels", "generate_levels", "make", "make_vec"),
+}
 
 
 def _own_classes(learner: type) -> list[type]:
@@ -43,6 +50,26 @@ def errors_explained(learner: type) -> Iterator[None]:
                 where = f"{learner.__name__}.{frame.f_code.co_name}"
                 raise UsersCodeError(f"{where} raised {in_brief(error)}.") from error
         raise
+
+
+def outside_provenance(learner: type) -> Provenance:
+    """What a class may learn from besides the run's own play, as far as its methods show.
+
+    That is the models that they use. If they read files or make levels, it is not known.
+    """
+    found: list[Any] = []
+    names: set[str] = set()
+    for member in (member for one in _own_classes(learner) for member in vars(one).values()):
+        found.append(member)
+        if isinstance(function := getattr(member, "__func__", member), FunctionType):
+            used = {name for block in _blocks_of(function) for name in block.co_names}
+            found += [function.__globals__.get(name) for name in used]
+            names |= used
+    provenance = Provenance(complete=not names & _OTHER_SOURCES)
+    for policy in found:
+        if isinstance(policy, Policy):
+            provenance |= policy.metadata.provenance
+    return provenance
 
 
 @functools.cache  # a file may be edited later, but this process goes on running what it loaded
@@ -74,11 +101,17 @@ def _code_of(value: Any, seen: set[Any], installed_too: bool = True) -> Iterator
                 yield from _code_of_value(name, member, seen)
 
 
+def _blocks_of(function: FunctionType) -> list[CodeType]:
+    """Its code, and that of the functions and comprehensions inside it."""
+    blocks = [function.__code__]
+    for block in blocks:
+        blocks.extend(one for one in block.co_consts if isinstance(one, CodeType))
+    return blocks
+
+
 def _code_of_function(function: FunctionType, seen: set[Any]) -> Iterator[str]:
     yield from _code_of_value("defaults", function.__defaults__, seen)
-    blocks = [function.__code__]
-    for block in blocks:  # which grow by the functions and comprehensions inside them
-        blocks += [one for one in block.co_consts if isinstance(one, CodeType)]
+    for block in _blocks_of(function):
         values = [one for one in block.co_consts if not isinstance(one, CodeType)]
         values = [sorted(map(repr, one)) if isinstance(one, frozenset) else one for one in values]
         yield repr((block.co_code, block.co_names, values))
@@ -130,9 +163,8 @@ def _files_imported_as(name: str, roots: list[Path]) -> Iterator[Path]:
 
 
 def _is_users(path: Path) -> bool:
-    return not any(
-        path.resolve().is_relative_to(Path(one).resolve()) for one in (_OURS, *_INSTALLED)
-    )
+    others = [_OURS, *(Path(one).resolve() for one in _INSTALLED)]
+    return not any(map(path.resolve().is_relative_to, others))
 
 
 class GlobalGenerators:

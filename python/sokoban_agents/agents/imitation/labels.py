@@ -23,8 +23,8 @@ from sokoban_agents.generator.request import rooms_in
 from sokoban_agents.levels import Level
 from sokoban_agents.solver import labels as solver_labels
 from sokoban_agents.solver.labels import Labels, Teacher
-from sokoban_agents.training.checkpointed import digest_of
 from sokoban_agents.training.config import Stage
+from sokoban_agents.training.trainer import digest_of
 
 _LEVELS_AT_ONCE = 100
 _MOST_POSITIONS = 500

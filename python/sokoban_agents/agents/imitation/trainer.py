@@ -9,6 +9,7 @@ from pydantic import Field
 
 from sokoban_agents.agents.imitation.labels import Generated, LabelledLevels, packed, unpacked
 from sokoban_agents.agents.imitation.learner import ImitationLearner, attempt, corrections
+from sokoban_agents.agents.weights import load_weights
 from sokoban_agents.arrays import Bytes, Ints
 from sokoban_agents.config import Section
 from sokoban_agents.errors import SokobanError
@@ -48,7 +49,7 @@ class ImitationTrainer(CheckpointedTrainer):
 
     Hyperparameters = ImitationSettings
     plays = False
-    generates_levels = classic_only = taught_by_solver = True
+    generates_levels = classic_only = taught_by_solver = anneals = True
     reads = ("game.size", "device", "threads")
     step_unit = "labelled positions"
     budget: int
@@ -160,6 +161,9 @@ class ImitationTrainer(CheckpointedTrainer):
         architecture = NetworkSettings(kind="imitation", channels=channels, layers=layers)
         metadata = Metadata(agent="imitation", view=self._view)
         return NetworkPolicy(metadata, self._learner.network, architecture)
+
+    def initialize_from(self, policy: Policy) -> None:
+        load_weights(self._learner.network, policy, self.policy())
 
     def rooms(self) -> set[str]:
         return set(room_ids(self._labelled.levels))

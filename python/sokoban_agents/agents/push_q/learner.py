@@ -98,6 +98,12 @@ class PushQLearner(PushOptimiser):
         push.copy_(_POLICY_IN_PLAY * push - _VALUE_IN_PLAY * fatal)
         return network
 
+    @torch.no_grad()
+    def separate_heads(self) -> None:
+        """Undo `playing_network`, for weights that came from a saved model."""
+        push, fatal = self.network.heads[:, :4], self.network.heads[:, 4:8]
+        push.copy_((push + _VALUE_IN_PLAY * fatal) / _POLICY_IN_PLAY)
+
     def update(self, samples: Samples, learning_rate: float) -> dict[str, float]:
         """Learn from a batch of samples. Returns each loss."""
         settings = self._settings
@@ -117,11 +123,12 @@ class PushQLearner(PushOptimiser):
     def _forward(self, grids: Bytes, boxes: Ints) -> tuple[Outputs, Ints]:
         batch, rows = batch_of_grids(grids)
         features, taps = self._tensor(batch.features).float(), self._tensor(batch.taps)
-        heads, activity = self.network._judge(features, taps)
+        heads = self.network.judge(features, taps, with_activity=True)
+        assert heads.activity is not None
         at_boxes = self._tensor(np.take_along_axis(rows, boxes, axis=1).astype(np.int64))
         shared = heads.pushes_left[at_boxes].sum(dim=1, keepdim=True)
         scores, fatal = heads.push[at_boxes].flatten(1), heads.fatal[at_boxes].flatten(1)
-        activations, densities = (activity / len(taps)).unbind(dim=1)
+        activations, densities = (heads.activity / len(taps)).unbind(dim=1)
         return Outputs(scores, -fatal - shared, heads.planned[1:], activations, densities), rows
 
     def _tensor(self, array: Any) -> Tensor:

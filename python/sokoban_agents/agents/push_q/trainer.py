@@ -10,6 +10,7 @@ from sokoban_agents.agents.push_q.learner import PushQLearner
 from sokoban_agents.agents.push_q.play import Experience, play_round
 from sokoban_agents.agents.push_q.settings import Generated, PushQSettings
 from sokoban_agents.agents.push_q.targets import Samples, samples_from
+from sokoban_agents.agents.weights import load_weights
 from sokoban_agents.arrays import Bools, Ints
 from sokoban_agents.envs.game import Game
 from sokoban_agents.envs.vector import SokobanVectorEnv
@@ -24,9 +25,9 @@ from sokoban_agents.networks.devices import choose_device, seeded_weights
 from sokoban_agents.networks.move_network import NetworkSettings
 from sokoban_agents.networks.push_network import PushNetwork
 from sokoban_agents.networks.push_optimizer import rate_share
-from sokoban_agents.training.checkpointed import CheckpointedTrainer, digest_of
+from sokoban_agents.training.checkpointed import CheckpointedTrainer
 from sokoban_agents.training.config import TrainConfig, largest, spelled
-from sokoban_agents.training.trainer import LEVELS_CHANGED
+from sokoban_agents.training.trainer import LEVELS_CHANGED, digest_of
 
 _AGENT = "push_q"
 _PUSHES_A_LEVEL = 12  # for guessing how many levels a round needs
@@ -39,7 +40,7 @@ class PushQTrainer(CheckpointedTrainer):
     """A step is one push. No episode outlasts a round, so it resumes exactly on a player too."""
 
     Hyperparameters = PushQSettings
-    generates_levels = classic_only = True
+    generates_levels = classic_only = anneals = True
     reads = ("game", "training.boards", "device", "threads")
     step_unit = "pushes"
     budget: int
@@ -78,6 +79,9 @@ class PushQTrainer(CheckpointedTrainer):
     @property
     def stop_reason(self) -> str | None:
         return None if self._updates_due > 0 else super().stop_reason
+
+    def snapshot(self, steps: int) -> tuple[int, Policy] | None:
+        return None if self._updates_due > 0 else super().snapshot(steps)
 
     def work(self) -> None:
         if self._updates_due > 0:
@@ -128,6 +132,11 @@ class PushQTrainer(CheckpointedTrainer):
         architecture = NetworkSettings(kind="imitation", channels=channels, layers=layers)
         metadata = Metadata(agent=_AGENT, view=self._view)
         return NetworkPolicy(metadata, self._learner.playing_network(), architecture)
+
+    def initialize_from(self, policy: Policy) -> None:
+        load_weights(self._learner.network, policy, self.policy())
+        if policy.metadata.agent == _AGENT:
+            self._learner.separate_heads()
 
     def rooms(self) -> set[str]:
         return self._sampler.rooms()
