@@ -12,7 +12,7 @@ from support import ROOT
 from training_support import ONE_PUSH
 
 EXAMPLE = (ROOT / "examples/monte_carlo.py").read_text()
-MINE = "\n\nclass Mine(MonteCarlo):\n    "
+MINE = "import sokoban_agents as sa\n\nclass Mine(MonteCarlo):\n    "
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +24,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 def train(body="pass", steps=200, **flags):
     """As a new process would, which loads the file afresh."""
-    for name in [name for name in sys.modules if name.startswith(("mine_", "mine_helper"))]:
+    for name in [name for name in sys.modules if name.startswith("mine_")]:
         del sys.modules[name]
     Path("mine.py").write_text(EXAMPLE + MINE + body + "\n")
     config = {"agent": "mine.py:Mine", "env": "python", "maps": ONE_PUSH, "game.max_steps": 9}
@@ -101,11 +101,8 @@ def test_an_agent_that_saves_no_state_is_trained_again_and_never_carries_on_unta
     ("body", "seen"),
     [
         ("pass", 0),
-        ("TEACHER = __import__('sokoban_agents').load_model('results/teacher')", 10),
-        (
-            "def interrupt(self):\n        __import__('sokoban_agents').load_model('results/teacher')",
-            10,
-        ),
+        ("TEACHER = sa.load_model('results/teacher')", 10),
+        ("def interrupt(self): sa.load_model('results/teacher'); super().interrupt()", 10),
         ("def warm_start(self): self.table = np.load('table.npy')", None),
     ],
 )
@@ -113,7 +110,6 @@ def test_what_it_learns_from_other_models_or_files_is_in_its_provenance(body, se
     sa.train(
         "sarsa", maps="5x5/test", env="python", run_id="teacher", settings={"training.steps": 9}
     )
-    body += "\n        super().interrupt()" * ("interrupt" in body)
     provenance = sa.load_model(train(body)).metadata.provenance
     own = sa.load_model(train()).metadata.provenance
     others = [one for one in sa.read_levels("5x5/test") if not own.seen_levels([one])]

@@ -102,9 +102,10 @@ def test_a_crash_in_the_replacement_leaves_the_old_run_and_nothing_else(monkeypa
 
 def test_a_crash_while_the_new_run_is_put_in_place_loses_nothing(monkeypatch):
     sa.train("q.yaml")
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+    with monkeypatch.context() as patch:
         patch.setattr(shutil, "copyfileobj", lambda *_: 1 / 0)
-        sa.train("q.yaml", run_id="q", seed=1, force=True)
+        with pytest.raises(ZeroDivisionError):
+            sa.train("q.yaml", run_id="q", seed=1, force=True)
     sa.train("results/q.new/configuration.yaml", resume=True)
     assert seeds() == {"q": 1}
 

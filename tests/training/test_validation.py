@@ -14,7 +14,7 @@ import sokoban_agents as sa
 from sokoban_agents.config import overridden
 from sokoban_agents.training import validation
 from sokoban_agents.training.train import Interrupted
-from training_support import SMALL_DQN
+from training_support import ROUND_THE_BOX, SMALL_DQN
 
 VALIDATION = {"training.validation": {"maps": "5x5/unseen", "every": 400, "max_steps": 30}}
 PUSHES = {"hyperparameters": {"channels": 8, "layers": 2}, "game": None, "training.boards": 1}
@@ -150,7 +150,7 @@ def test_a_new_budget_says_when_it_changes_the_learning_rate():
     "agent", ["sarsa", "profit_sharing", "reinforce", "dqn", "push_q", "imitation"]
 )
 def test_a_run_starts_from_anothers_weights_and_inherits_its_rooms(agent):
-    first, other = train(agent, run_id="first"), sa.read_levels("5x5/unseen")[:3]
+    first, other = train(agent, run_id="first"), sa.read_levels(ROUND_THE_BOX)
     brief = {"training": {"steps": 4, "episodes": None}}
     if agent in ("push_q", "imitation"):
         brief["hyperparameters.learning_rate"] = 1e-12
@@ -162,7 +162,7 @@ def test_a_run_starts_from_anothers_weights_and_inherits_its_rooms(agent):
         np.testing.assert_allclose(scores_of(second), scores_of(first), atol=0.02)
     shutil.rmtree(first.folder)
     config = second.folder / "configuration.yaml"
-    resumed = sa.train(config, resume=True, settings={"training.steps": 400})
+    resumed = sa.train(config, resume=True, settings={"training.steps": 800})
     levels = [*sa.read_levels("5x5/test"), *other]
     assert sa.load_model(resumed).metadata.provenance.seen_levels(levels) == len(levels)
 

@@ -139,6 +139,7 @@ def _code_in_file(file: Path, seen: set[Any]) -> Iterator[str]:
         return
     yield ast.dump(tree)
     folders = [folder for folder in map(Path, sys.path) if _is_users(folder)]
+    folders = [folder for folder in folders if not any(folder.glob("*.dist-info"))]
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             names, roots = [alias.name for alias in node.names], [file.parent, *folders]
@@ -148,6 +149,8 @@ def _code_in_file(file: Path, seen: set[Any]) -> Iterator[str]:
         else:
             continue
         for name in names:
+            if name.partition(".")[0] == _OURS.name:
+                continue
             for imported in _files_imported_as(name, roots):
                 yield from _code_in_file(imported, seen)
 
@@ -158,7 +161,7 @@ def _files_imported_as(name: str, roots: list[Path]) -> Iterator[Path]:
         for part in filter(None, name.split(".")):
             path /= part
             for file in (path.with_name(f"{part}.py"), path / "__init__.py"):
-                if file.is_file() and not file.resolve().is_relative_to(_OURS):
+                if file.is_file():
                     yield file.resolve()
 
 
