@@ -1,5 +1,7 @@
+import csv
 import errno
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -7,11 +9,13 @@ import time
 import pytest
 
 import sokoban_agents as sa
+from custom_games import custom_player
 from sokoban_agents.agents.ppo import launcher
 from sokoban_agents.config import overridden, read_yaml
 from sokoban_agents.levels import read_levels, room_key
+from sokoban_agents.runs.torch_files import read_torch_file
 from sokoban_agents.training.train import make_trainer
-from support import COMMAND, ROOT, listens_on_loopback_only
+from support import COMMAND, ROOT, command, listens_on_loopback_only
 
 
 def config(name="ppo", **changes):
@@ -46,6 +50,68 @@ def test_it_follows_a_curriculum_under_our_own_keys(player, tmp_path, caplog):
     assert run.provenance.seen_levels(read_levels("tiers/3")) == 500
 
 
+TINY = {
+    "default_settings": {
+        "trainer_type": "ppo",
+        "hyperparameters": {"batch_size": 32, "buffer_size": 128},
+        "network_settings": {"hidden_units": 8, "num_layers": 1},
+        "time_horizon": 8,
+        "max_steps": 1200,
+    },
+    "env_settings": {"env_args": ["--boards", "8", "--view", "window", "--size", "5"]},
+}
+
+
+def weights(run):
+    policy = read_torch_file(run.folder / "Sokoban/checkpoint.pt")["Policy"]
+    return {key: value.tolist() for key, value in policy.items()}
+
+
+def test_a_validated_run_stops_for_its_callback_and_resumes(player, tmp_path):
+    calls, levels = [], read_levels("5x5/train")
+    settings = {"training.validation": {"maps": 0.25, "every": 300, "max_steps": 10}}
+
+    def callback(steps, episodes, validation):
+        calls.append((steps, validation))
+        return steps < 600
+
+    first = sa.train(TINY, results_dir=tmp_path, settings=settings, callback=callback)
+    assert 600 <= calls[-1][0] == first.summary["steps"] < 700
+    assert calls[0][1] is None
+    assert 0 <= calls[-1][1] <= 1
+    assert first.summary["finished"]
+
+    run = sa.train(first.folder / "configuration.yaml", resume=True)
+    with (run.folder / "validation.csv").open() as file:
+        curve = {int(row["steps"]): float(row["solve_rate"]) for row in csv.DictReader(file)}
+    assert [steps // 300 for steps in curve] == [1, 2, 3, 4]
+    assert curve[run.summary["best_steps"]] == max(curve.values())
+    provenance = sa.load_model(run).metadata.provenance
+    assert (len(provenance.room_ids()), provenance.seen_levels(levels)) == (18, 100)
+
+
+@pytest.mark.opt_in
+def test_validation_leaves_the_training_as_it_was(player, tmp_path):
+    validation = {"training.validation": {"maps": "5x5/test", "every": 300, "max_steps": 10}}
+    plain, validated = (sa.train(TINY, results_dir=tmp_path, settings=s) for s in ({}, validation))
+    assert weights(plain) == weights(validated)
+
+
+def test_it_trains_in_a_custom_game_and_resumes_in_no_other(tmp_path):
+    ice, levels = custom_player("ice"), "#######\n#@$~~.#\n#######"
+    run = sa.train(
+        TINY, maps=levels, env=ice, results_dir=tmp_path, settings={"training.steps": 300}
+    )
+    model = sa.load_model(shutil.copy(run.model, tmp_path / "copy.onnx"))
+    assert model.view.planes == 5
+    assert run.game == run.summary["game"] == model.metadata.game != "classic"
+    result = sa.evaluate(model, levels, env=ice, episodes=4)
+    assert (result.solve_rate, result.seen_levels) == (1, 1)
+    assert command("export", run.folder, "-o", tmp_path / "out.onnx").exit_code == 0
+    with pytest.raises(sa.SokobanError, match=f"trained in the game {run.game}"):
+        sa.train(run.folder / "configuration.yaml", resume=True, env=custom_player("slide"))
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="lists processes with ps")
 def test_killing_the_command_saves_the_run_and_leaves_no_player(player, tmp_path):
     def survivors():
@@ -54,8 +120,8 @@ def test_killing_the_command_saves_the_run_and_leaves_no_player(player, tmp_path
         )
         return [line for line in commands.splitlines() if str(tmp_path) in line]
 
-    command = [*COMMAND, "train", "ppo", "--set", "behaviors.Sokoban.summary_freq=200"]
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as train:
+    words = [*COMMAND, "train", "ppo", "--set", "behaviors.Sokoban.summary_freq=200"]
+    with subprocess.Popen(words, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as train:
         assert any("Step: " in line for line in train.stderr)
         [port] = set(re.findall(r"--mlagents-port (\d+)", " ".join(survivors())))
         assert sys.platform != "linux" or listens_on_loopback_only(int(port))
@@ -81,6 +147,8 @@ def test_killing_the_command_saves_the_run_and_leaves_no_player(player, tmp_path
         ({"training.boards": 4}, {}, "training.boards"),
         ({"hyperparameters.alpha": 0.1}, {}, "hyperparameters.alpha"),
         ({"checkpoint_settings.run_id": "other"}, {}, "checkpoint_settings.run_id"),
+        ({"behaviors.sokoban.max_steps": 9}, {}, "behaviors.sokoban would have no effect"),
+        ({}, {"initialize_from": ROOT / "tests/released/767ffdd/dqn"}, "cannot start from"),
         ({"game.max_steps": 0}, {}, "game.max_steps"),
         ({"game.view": "board"}, {"maps": "7x7/test"}, "board view is 5x5"),
         ({"behaviors.Sokoban.hyperparameters.bta": 1}, {}, "option bta"),

@@ -76,8 +76,7 @@ def test_a_refusal_leaves_the_run_as_it_was(files, train, options, cause):
 
 def test_force_replaces_a_run_even_with_one_that_starts_from_it(files, train):
     old_levels = sa.read_levels(next((files / "ppo").glob("run_logs/maps-*.txt")))
-    settings = {"checkpoint_settings.initialize_from": "ppo", "training.steps": 100}
-    run = train(force=True, maps=ONE_PUSH, settings=settings)
+    run = train(force=True, maps=ONE_PUSH, initialize_from="ppo", settings={"training.steps": 100})
     assert (run.folder, run.summary["stop_reason"]) == (files / "ppo", "reached 100 steps")
     assert run.provenance.seen_levels(old_levels) == len(old_levels)
     for record in ("configuration.yaml", "run_logs/training_status.json"):

@@ -297,6 +297,3 @@ def _start_of(run: Path) -> float:
     names = " ".join(path.name for path in run.glob(f"{MODEL_STEM}/events.out.*"))
     times = [int(time) for time in re.findall(r"tfevents\.(\d+)", names)]
     return min([*times, (run / CONFIG_FILE).stat().st_mtime])
-
-
-stock_agent = agent_in  # until its importers have moved to Run

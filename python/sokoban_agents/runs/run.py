@@ -1,24 +1,20 @@
 """A run's folder, whether our trainer wrote it or `mlagents-learn` did."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
-
-from pydantic import BaseModel, ValidationError
 
 from sokoban_agents.config import read_yaml, validated
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.runs import (
     CONFIG_FILE,
-    DEFAULT_MAPS,
     EPISODES_FILE,
     MODEL_STEM,
     MODEL_SUFFIXES,
-    SUMMARY_FILE,
+    VALIDATION_EVENTS_FILE,
     mlagents,
 )
 from sokoban_agents.runs import folder as run_folder
@@ -67,8 +63,8 @@ class Run(Shown):
         # mlagents-learn writes no run.json, and may have carried on since we wrote one.
         stored = run_folder.read_summary(self.folder, damaged_is_missing=True) or {}
         summary = mlagents.summary_of(self.folder, self.config)
-        if all(stored.get(key) == summary[key] for key in ("agent", "steps")):
-            summary = stored | summary | {"seconds": stored.get("seconds", 0)}
+        if "game" in stored and all(stored.get(key) == summary[key] for key in ("agent", "steps")):
+            return stored
         # The events cover every stretch of training, but leave out its start and end.
         return summary | {"seconds": round(max(summary["seconds"], self.events.seconds), 2)}
 
@@ -159,7 +155,8 @@ class Run(Shown):
                 for value in event.summary.value:
                     if value.HasField("simple_value"):
                         curves[value.tag][event.step] = value.simple_value
-            seconds += times[-1] - times[0] if times else 0
+            if times and path != self.folder / VALIDATION_EVENTS_FILE:  # which spans the others
+                seconds += times[-1] - times[0]
         return Events(dict(curves), seconds)
 
     def outcome(self) -> list[str]:
@@ -183,53 +180,3 @@ class Run(Shown):
     @property
     def _is_mlagents(self) -> bool:
         return (self.folder / CONFIG_FILE).is_file() and mlagents.is_config(self.config)
-
-
-# Below: only until its importers have moved to Run.
-
-
-def game_of(config: Mapping[str, Any], source: str) -> GameSettings:
-    """The game's settings in either kind of config."""
-    if mlagents.is_config(config):
-        return mlagents.game_in(config, source)
-    return validated(GameSettings, config.get("game") or {}, source, "game.")
-
-
-def maps_of(config: Mapping[str, Any]) -> list[str]:
-    """The level files that either kind of config trains on; none if it generates its levels."""
-    if mlagents.is_config(config):
-        return mlagents.values_in(config).get("maps") or [mlagents.PLAYERS_OWN_MAPS]
-    if config.get("maps"):
-        return [config["maps"]]
-    schedule = (config.get("training") or {}).get("schedule")
-    generates = schedule == "curriculum" or config.get("agent") in ("imitation", "push_q")
-    return [] if generates else [DEFAULT_MAPS]
-
-
-class RunFacts(BaseModel):
-    """How one run went."""
-
-    folder: Path
-    agent: str
-    seed: int
-    env: str = ""
-    finished: bool = False
-    stop_reason: str = "not finished"
-    steps: int = 0
-    episodes: int | None = None
-    solved_episodes: int | None = None
-    seconds: float = 0
-    levels: int | None = None
-    mastered: int | None = None
-    error: str | None = None
-
-
-def read_run(folder: Path) -> RunFacts | None:
-    try:
-        return RunFacts(folder=folder, **summary) if (summary := Run(folder).summary) else None
-    except ValidationError:
-        raise SokobanError(f"{folder / SUMMARY_FILE} is damaged. Resume the run.") from None
-
-
-def read_events(folder: Path) -> Events:
-    return Run(folder).events

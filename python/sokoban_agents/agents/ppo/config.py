@@ -10,17 +10,28 @@ from typing import Any
 from sokoban_agents.config import overridden, validated
 from sokoban_agents.envs.game import CLASSIC, Game
 from sokoban_agents.errors import SokobanError
+from sokoban_agents.files import CHECKOUT
 from sokoban_agents.game.settings import MASKS, GameSettings, View
 from sokoban_agents.levels import Level
 from sokoban_agents.runs import MODEL_STEM, mlagents
+from sokoban_agents.training.trainer import by_dotted_key
+from sokoban_agents.unity.players import has_custom_rules, rules_fingerprint
 
 _MOST_STEPS, _MOST_WEIGHT, _MOST_VARIANTS = 2**24, 10**6, 64
+_FLAGS = {
+    "run_id": "Leave it out, and give --run-id.",
+    "results_dir": "Leave it out, and give --results-dir.",
+    "resume": "Leave it out, and give --resume.",
+    "load_model": "Leave it out, and give --resume.",
+    "force": "Leave it out, and give --force.",
+    "inference": "Leave it out. `sokoban evaluate` and `watch` play a model.",
+}
 _DEVIATIONS = 4
 """A Gaussian has no ends, so it counts as reaching this far from its mean."""
 
 
 def translated(config: Mapping[str, Any], ours: Mapping[str, Any], source: str) -> dict[str, Any]:
-    """`config`, with the `game` and `training.steps` of `ours` in ML-Agents' terms."""
+    """`config`, with our `game`, `training.steps` and `initialize_from` in ML-Agents' terms."""
     game = validated(GameSettings, ours.get("game") or {}, source, "game.")
     given = game.model_dump(exclude_unset=True)
     parameters = {f"reward_{term}": weight for term, weight in given.pop("reward", {}).items()}
@@ -38,7 +49,21 @@ def translated(config: Mapping[str, Any], ours: Mapping[str, Any], source: str) 
     training = ours.get("training")
     if isinstance(training, dict) and training.get("steps") is not None:
         changes[f"behaviors.{MODEL_STEM}.max_steps"] = training["steps"]
+    if start := ours.get("initialize_from"):
+        changes[f"behaviors.{MODEL_STEM}.init_path"] = str(_checkpoint_of(Path(start)))
+        changes["checkpoint_settings.initialize_from"] = None
     return overridden(config, changes)
+
+
+def _checkpoint_of(start: Path) -> Path:
+    """The weights behind a run's folder or one of its models. The trainer cannot read ONNX."""
+    run = start.parent if start.name == f"{MODEL_STEM}.onnx" else start
+    for path in (run / mlagents.CHECKPOINT_FILE, start.with_suffix(".pt")):
+        if path.is_file():
+            return path.absolute()
+    raise SokobanError(
+        f"PPO cannot start from {start}. Give a run of ML-Agents', or one of its .pt checkpoints."
+    )
 
 
 def view_of(config: Mapping[str, Any], game: Game, levels: Sequence[Level]) -> View:
@@ -47,13 +72,53 @@ def view_of(config: Mapping[str, Any], game: Game, levels: Sequence[Level]) -> V
     return game.view_for(mlagents.game_in(arguments, "env_settings.env_args"), levels)
 
 
+def game_in_editor() -> str | None:
+    """The editor plays the checkout's game. Asking it would take another press of Play."""
+    if CHECKOUT is None:
+        return None
+    return rules_fingerprint() if has_custom_rules() else CLASSIC
+
+
 def check_same_game(then: str | None, now: str | None, run: Path) -> None:
     """Refuse to resume under other rules. A run that does not name its game played the classic."""
     if now not in (None, then or CLASSIC):
         raise SokobanError(
-            f"{run} trained in the game {then or CLASSIC}, but this player's is {now}. Resume it "
+            f"{run} trained in the game {then or CLASSIC}, but this is {now}. Resume it "
             "with the rules that it began with, or start a new run from it with initialize_from."
         )
+
+
+def is_recorded(config: Mapping[str, Any]) -> bool:
+    """Whether a trainer wrote it, with every key, to record a run."""
+    return "debug" in config and "train_model" in (config.get("checkpoint_settings") or {})
+
+
+def check_nothing_is_passed_over(
+    config: Mapping[str, Any], changes: Mapping[str, Any], in_editor: bool
+) -> None:
+    """Refuse keys that ML-Agents' parser takes, but that would have no effect."""
+    chosen = changes if is_recorded(config) else config
+    for key, value in (chosen.get("checkpoint_settings") or {}).items():
+        if value and key in _FLAGS:
+            raise SokobanError(f"checkpoint_settings.{key} is for mlagents-learn. {_FLAGS[key]}")
+    names = list(config.get("behaviors") or ())
+    has_ours = MODEL_STEM in names or config.get("default_settings") is not None
+    for name in names:
+        if name != MODEL_STEM and not (in_editor and has_ours):  # a scene may have other agents
+            raise SokobanError(
+                f"behaviors.{name} would have no effect: the game's one behavior is {MODEL_STEM}. "
+                "Rename it, or leave it out."
+            )
+    own = by_dotted_key((config.get("behaviors") or {}).get(MODEL_STEM) or {})
+    for key in by_dotted_key(changes.get("default_settings") or {}).keys() & own.keys():
+        raise SokobanError(f"Set behaviors.{MODEL_STEM}.{key}, which overrides its default.")
+    for name, parameter in (config.get("environment_parameters") or {}).items():
+        lessons = parameter.get("curriculum") if isinstance(parameter, dict) else None
+        if lessons and lessons[-1].get("completion_criteria") and not is_recorded(config):
+            raise SokobanError(
+                f"environment_parameters.{name}: the last lesson never ends, so leave out its "
+                "completion_criteria."
+            )
 
 
 def check_parameters(config: Mapping[str, Any]) -> None:
@@ -72,7 +137,7 @@ def check_parameters(config: Mapping[str, Any]) -> None:
     for name, parameter in parameters.items():
         key = f"environment_parameters.{name}"
         ranges = list(_ranges_of(parameter, key, _DEVIATIONS))
-        if name not in limits:  # it may be for the user's own C#, unless it is nearly one of ours
+        if name not in limits:  # the player judges it, since the user's C# may have added it
             for meant in difflib.get_close_matches(str(name).lower(), limits, n=1, cutoff=0.8):
                 raise SokobanError(f"Unknown key '{key}'. Did you mean '{meant}'?")
             continue
@@ -153,8 +218,3 @@ def _check_criteria(criteria: Any, key: str) -> None:
             f"{key}: a lesson waits for the behavior {criteria['behavior']!r}, so it would never "
             f"end. Ours is called {MODEL_STEM}."
         )
-
-
-def resolved(values: Any, run: Path, seed: int, maps: Any, env: Any) -> Any:
-    """Only until studies use the Trainer."""
-    return overridden(values, {"env_settings.env_path": env or "python"}), {}

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -20,12 +21,18 @@ from mlagents.trainers import learn
 from mlagents.trainers.demo_loader import get_demo_files
 from mlagents.trainers.model_saver.torch_model_saver import TorchModelSaver
 from mlagents.trainers.policy.checkpoint_manager import ModelCheckpointManager
+from mlagents.trainers.stats import TensorboardWriter
 from mlagents.trainers.trainer.rl_trainer import RLTrainer
 from mlagents.trainers.trainer_controller import TrainerController
 from mlagents.trainers.training_status import GlobalTrainingStatus, StatusMetaData, StatusType
 from pydantic import Field
 
-from sokoban_agents.agents.ppo.config import check_parameters, check_same_game, view_of
+from sokoban_agents.agents.ppo.config import (
+    check_parameters,
+    check_same_game,
+    game_in_editor,
+    view_of,
+)
 from sokoban_agents.agents.ppo.plugin import REFUSED
 from sokoban_agents.config import Section, validated
 from sokoban_agents.envs.game import open_game
@@ -62,8 +69,9 @@ class Recorder:
     def __init__(self, options: Any) -> None:
         self.options, self.folder = options, Path(options.checkpoint_settings.write_path)
         self.has_started = False
+        self._put_off: list[Callable[[], None]] = []
         self.view: View | None = None
-        self.game: str | None = None
+        self.game = game_in_editor()
         self.provenance = Provenance()  # the editor's levels are the scene's
 
         _settle_first_weights(options)
@@ -84,6 +92,10 @@ class Recorder:
         """Take the place of the trainer's own loading and saving, until `changes` is closed."""
         save_models = TrainerController._save_models
         add_checkpoint = ModelCheckpointManager.add_checkpoint
+        add_property = TensorboardWriter.add_property
+
+        def add_property_later(*arguments: Any) -> None:  # it would begin, or clear, the events
+            self._put_off.append(partial(add_property, *arguments))
 
         def add_with_status(*arguments: Any) -> None:
             add_checkpoint(*arguments)
@@ -99,6 +111,7 @@ class Recorder:
         for owner, name, ours in [
             (RLTrainer, "create_model_saver", staticmethod(make_saver)),
             (TrainerController, "_save_models", self._once_started(save_models)),
+            (TensorboardWriter, "add_property", add_property_later),
             (ModelCheckpointManager, "add_checkpoint", add_with_status),
             (ModelCheckpointManager, "remove_checkpoint", self._remove_checkpoint),
             (running, "write_run_options", lambda *_: None),
@@ -117,6 +130,8 @@ class Recorder:
                 )
         if resuming:
             check_same_game(origin.game, self.game, self.folder)
+            if mlagents.recorded_game(self.folder):  # it may also have been chosen on some rooms
+                self.provenance |= mlagents.provenance_of(self.folder)
         self.provenance |= origin.provenance
 
     def start(self) -> None:
@@ -126,6 +141,8 @@ class Recorder:
         if self.has_started:
             write_provenance(self.folder, self.provenance)
             mlagents.write_config(self.folder, self.options.as_dict(), self.game)
+        while self._put_off:
+            self._put_off.pop()()
 
     def origin(self) -> Origin:
         view = GameSettings(**self.view.as_settings()) if self.view else GameSettings()
@@ -204,10 +221,13 @@ class _Saver(TorchModelSaver):  # type: ignore[misc]
         write_whole(stem.with_suffix(".pt"), content.getvalue())
         write_whole(stem.with_name("checkpoint.pt"), content.getvalue())
         self.export(str(stem), behavior_name)
-        model = stem.with_suffix(".onnx")
+        return f"{stem}.onnx", [f"{stem}.pt"]
+
+    def export(self, output_filepath: str, behavior_name: str) -> None:
+        super().export(output_filepath, behavior_name)
         if metadata := self.recorder.metadata():
+            model = Path(f"{output_filepath}.onnx")
             write_whole(model, with_metadata(model.read_bytes(), metadata))
-        return str(model), [str(stem.with_suffix(".pt"))]
 
     def copy_final_model(self, source_nn_path: str) -> None:
         write_whole(Path(f"{self.model_path}.onnx"), Path(source_nn_path).read_bytes())

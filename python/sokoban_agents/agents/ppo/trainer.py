@@ -3,6 +3,7 @@
 import json
 import re
 import socket
+import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from functools import cached_property
@@ -12,8 +13,11 @@ from typing import Any
 import yaml
 
 from sokoban_agents.agents.ppo.config import (
+    check_nothing_is_passed_over,
     check_parameters,
     check_same_game,
+    game_in_editor,
+    is_recorded,
     translated,
     variants_of,
     view_of,
@@ -33,7 +37,7 @@ from sokoban_agents.models.table import RandomPolicy
 from sokoban_agents.progress import announce
 from sokoban_agents.runs import CONFIG_FILE, LOGS, MODEL_STEM, mlagents
 from sokoban_agents.runs.run import Run
-from sokoban_agents.training.config import TrainConfig
+from sokoban_agents.training.config import TrainConfig, validation_in
 from sokoban_agents.training.trainer import (
     LEVELS_CHANGED,
     Config,
@@ -44,9 +48,10 @@ from sokoban_agents.training.trainer import (
 )
 from sokoban_agents.unity.players import EDITOR, PLAYER, built_player, find_executable
 
-_MOST_WORKERS = 256
-_TRANSLATED = re.compile(r"seed|maps|env|device|game\..*|training\.steps")
-_SET_BY_FLAGS = re.compile(r"checkpoint_settings\.(run_id|results_dir|resume|force|load_model)")
+_MOST_WORKERS, _DEFAULT_PORT = 256, 5005
+_TRANSLATED = re.compile(
+    r"seed|maps|env|device|game\..*|initialize_from|training\.(steps|validation.*)"
+)
 _MAY_CHANGE_ON_RESUMING = re.compile(
     r"(engine|torch|checkpoint)_settings\..*|debug|default_settings.*"
     r"|env_settings\.(?!seed$|num_areas$).*"
@@ -55,7 +60,7 @@ _MAY_CHANGE_ON_RESUMING = re.compile(
 )
 # A constant parameter is logged as a lesson of its own name, which is no news.
 _NEWS = re.compile(r"\[INFO\] (.*(?:Step: \d|Play button|'(\w+)' is in lesson '(?!\2')).*)")
-_STEP = re.compile(r"(?:Step:|from step) (\d+)")
+_PART_OF = "The training levels of "
 
 
 class PpoTrainer(Trainer):
@@ -67,10 +72,10 @@ class PpoTrainer(Trainer):
         source, merged = str(config.path or config.name), overridden(config.values, changes)
         ours = {key: merged.pop(key) for key in TrainConfig.model_fields if key in merged}
         self._values = translated(merged, ours, source)
+        self.validation = validation_in(ours, source)
         self._unused = [key for key in by_dotted_key(ours) if not _TRANSLATED.fullmatch(key)]
-        self._unused += [key for key in by_dotted_key(changes) if _SET_BY_FLAGS.fullmatch(key)]
-        self._device = ours.get("device")
-        self._port = (changes.get("env_settings") or {}).get("base_port")
+        self._changes, self._device = changes, ours.get("device")
+        self._beside = config.path.parent if config.path else Path()
         self._launcher: Launcher | None = None
 
         env_settings = self._values["env_settings"]
@@ -78,8 +83,10 @@ class PpoTrainer(Trainer):
         self.seed = env_settings.get("seed", 0) if ours.get("seed") is None else ours["seed"]
         self.env = ours.get("env") or _configured_player(env_settings)
         self.budget = mlagents.budget_in(self._values)
-        beside = config.path.parent if config.path else Path()
-        self._tiers = [ours["maps"]] if ours.get("maps") else mlagents.maps_in(self._values, beside)
+        maps = ours.get("maps")
+        self._tiers = [maps] if maps else mlagents.maps_in(self._values, self._beside)
+        if self.validation and not isinstance(self.validation.maps, str):
+            self._tiers = [_whole(tier) for tier in self._tiers] or [mlagents.PLAYERS_OWN_MAPS]
         self.maps = self._tiers or [mlagents.PLAYERS_OWN_MAPS]
         if type(self.seed) is not int or not -1 <= self.seed < 2**31:
             raise SokobanError(f"The seed is a whole number from 0, not {self.seed!r:.60}.")
@@ -88,7 +95,7 @@ class PpoTrainer(Trainer):
 
     @cached_property
     def game(self) -> Game:
-        if self.env == EDITOR:  # it cannot be asked without another press of Play
+        if self.env == EDITOR:  # `open_game` might wait for Play
             return Game(EDITOR)
         if self.env == MIRROR or not (self.env or built_player()):
             raise SokobanError(
@@ -102,7 +109,9 @@ class PpoTrainer(Trainer):
         start = mlagents.behavior_in(self._values).get("init_path")
         if run := (self._values.get("checkpoint_settings") or {}).get("initialize_from"):
             start = Path(run, MODEL_STEM, start or Path(mlagents.CHECKPOINT_FILE).name)
-        named = [Path(path) for path in (*mlagents.demos_in(self._values), start) if path]
+        named = [Path(start)] if start else []
+        for demos in mlagents.demos_in(self._values):
+            named.append(Path(demos) if Path(demos).exists() else self._beside / demos)
         return [file for path in named for file in (path, *path.glob("*.demo")) if file.is_file()]
 
     def variants(self) -> list[tuple[str, GameSettings]]:
@@ -114,10 +123,17 @@ class PpoTrainer(Trainer):
     def identity(
         self, read: Callable[[str], list[Level]], folder: Path | None = None
     ) -> dict[str, Any]:
-        return self._values
+        return self._values | (
+            {"validation": self.validation.model_dump()} if self.validation else {}
+        )
 
     def check(self) -> Policy | None:
         require_mlagents("PPO")
+        if self.env == EDITOR and self.validation:
+            raise SokobanError(
+                "PPO cannot be validated in the editor, where the view is the scene's. "
+                "Train on a player, or leave out training.validation."
+            )
         if self.env == EDITOR and (self._tiers or mlagents.words_in(self._values)):
             raise SokobanError(
                 "mlagents-learn cannot pass maps or arguments to the editor. "
@@ -125,6 +141,7 @@ class PpoTrainer(Trainer):
             )
         view = view_of(self._values, self.game, read_levels(self.maps, game=self.game))
         _ = self._with_defaults  # ML-Agents' parser judges the rest
+        check_nothing_is_passed_over(self._values, self._changes, self.env == EDITOR)
         untrained = RandomPolicy(view)
         untrained.any_size = False
         return untrained
@@ -142,13 +159,17 @@ class PpoTrainer(Trainer):
                     f"{folder} holds no PPO checkpoint to resume. Use --force to start again."
                 )
             return  # it was killed before it saved anything, and starts again
-        check_same_game(run.game, None if self.env == EDITOR else self.game.name, folder)
+        check_same_game(
+            run.game, game_in_editor() if self.env == EDITOR else self.game.name, folder
+        )
         if self.budget != mlagents.budget_in(run.config):  # a run ends a little past its budget
             check_budget(self.budget, run.summary["steps"])
 
         then, now = _arguments(run.config), _arguments(self._values)
         check_unchanged(dict.fromkeys(now) | then, now, own_config)
-        if self._boards(run.maps) != self._boards(self.maps if self.env != EDITOR else []):
+        played = [read_levels(tier, game=self.game) for tier in run.maps]
+        tiers = [self._training_levels(tier) for tier in self.maps if self.env != EDITOR]
+        if _boards(played) != _boards(tiers):
             raise SokobanError(f"{LEVELS_CHANGED} Its own config names them: {own_config}")
 
         then, now = by_dotted_key(run.config), by_dotted_key(self._with_defaults)
@@ -160,12 +181,9 @@ class PpoTrainer(Trainer):
     def start(self, folder: Path, resume: bool) -> None:
         self._folder = folder = folder.absolute()
         resume = resume and (folder / mlagents.CHECKPOINT_FILE).is_file()
-        # The run keeps plain copies: players read no other format and know no bundled names.
-        texts = [plain_text(read_levels(tier, game=self.game)) for tier in self._tiers]
-        copies = [folder / LOGS / mlagents.copy_name(text) for text in texts]
-        workers = self._values["env_settings"].get("num_envs", 1)
+        self._seconds = Run(folder).summary["seconds"] if resume else 0
         changes = {
-            "env_settings.base_port": self._port or _free_ports(workers),
+            "env_settings.base_port": self._first_port(),
             "checkpoint_settings.run_id": folder.name,
             "checkpoint_settings.results_dir": str(folder.parent),
             "checkpoint_settings.resume": resume,
@@ -173,26 +191,30 @@ class PpoTrainer(Trainer):
         }
         if resume:
             changes["checkpoint_settings.initialize_from"] = None
-        config = overridden(self._resolved([str(copy) for copy in copies]), changes)
-        for copy, text in zip(copies, texts, strict=True):
-            write_whole(copy, text)
+        config = overridden(self._resolved(list(map(self._copied, self._tiers))), changes)
+        recorded = _demo_paths(Run(folder).config) if resume else {}
+        for key, path in _demo_paths(config).items():
+            config = overridden(config, {key: self._found(path, recorded.get(key, path), folder)})
         if not resume:  # the plug-in soon writes it again, with its defaults
             write_whole(folder / CONFIG_FILE, yaml.safe_dump(config, sort_keys=False))
-        self._launcher = Launcher(config, folder / mlagents.LOG_FILE)
+        every = self.validation.every if self.validation else 0
+        self._launcher = Launcher(config, folder / mlagents.LOG_FILE, every)
 
     @property
     def stop_reason(self) -> str | None:
-        if self._launcher and self._launcher.has_ended and Run(self._folder).summary["finished"]:
+        if self._launcher and self._launcher.has_ended and self._summary()["finished"]:
             return f"reached {self.budget:,} steps"
         return None
 
     def advance(self) -> None:
         assert self._launcher
-        for line in self._launcher.read(seconds=0.5):
+        started = time.monotonic()
+        self._launcher.run_until(max(self.pause_at, self.steps + 1), seconds=0.5)
+        self._seconds += time.monotonic() - started
+        self.steps = self._launcher.steps
+        for line in self._launcher.new_lines():
             if news := _NEWS.search(line):
                 announce(news[1].strip())
-            if step := _STEP.search(line):
-                self.steps = int(step[1])
         if self._launcher.has_ended:
             self._launcher.raise_any_failure()
             if not self.stop_reason:  # as when Stop is pressed in the editor
@@ -210,13 +232,20 @@ class PpoTrainer(Trainer):
             raise SokobanError("PPO has reached no checkpoint yet. Lower its checkpoint_interval.")
         return load_model(self._folder / MODEL_STEM / Path(checkpoints[-1]["file_path"]).name)
 
+    def snapshot(self, steps: int) -> tuple[int, Policy] | None:
+        assert self._launcher
+        files = self._launcher.snapshots()
+        first = min((taken for taken in files if steps <= taken <= self.steps), default=None)
+        return None if first is None else (first, load_model(files[first]))
+
     def save(self) -> dict[str, Any]:
         assert self._launcher
         self._launcher.stop()
         if (self._folder / mlagents.STATUS_FILE).is_file():  # or it was stopped as it started
             self._launcher.raise_any_failure()
-        summary = Run(self._folder).summary
-        return {key: summary[key] for key in ("agent", "env", "game", "steps")}
+        summary = self._summary()
+        self.steps, self.agent = summary["steps"], summary["agent"]
+        return {"game": summary["game"], "seconds": round(self._seconds, 2)}
 
     def moved(self, folder: Path) -> None:
         def mended(values: Any) -> Any:
@@ -231,7 +260,7 @@ class PpoTrainer(Trainer):
 
     def close(self) -> None:
         if self._launcher:
-            self._launcher.stop()
+            self._launcher.close()
 
     def _playing(self, tiers: list[str]) -> dict[str, Any]:
         """The config, with these level files."""
@@ -241,7 +270,7 @@ class PpoTrainer(Trainer):
         return overridden(self._values, {"env_settings": {"env_args": words, "env_path": player}})
 
     def _resolved(self, tiers: list[str]) -> dict[str, Any]:
-        """The config as `mlagents-learn` needs it, to work from any folder."""
+        """The config as `mlagents-learn` needs it."""
         changes: dict[str, Any] = {
             "env_settings.env_path": None if self.env == EDITOR else _findable(self.game.env),
             "env_settings.seed": self.seed,
@@ -249,22 +278,65 @@ class PpoTrainer(Trainer):
         }
         if self._device is not None:
             changes["torch_settings.device"] = None if self._device == "auto" else self._device
-        for key, value in by_dotted_key(self._values).items():
-            if key.endswith(".demo_path") and isinstance(value, str):
-                changes[key] = str(Path(value).absolute())
         return overridden(self._playing(tiers), changes)
+
+    def _found(self, demos: str, recorded: str, run: Path) -> str:
+        """Demonstrations lie in this folder, beside the config, or where the run first had them."""
+        places = [Path(demos), self._beside / demos, run.parent.parent / recorded]
+        return str(next(filter(Path.exists, places), places[0]).absolute())
+
+    def _first_port(self) -> int:
+        """A free one, unless the user chose another than ML-Agents' default."""
+        chosen = self._changes if is_recorded(self._values) else self._values
+        port: int = (chosen.get("env_settings") or {}).get("base_port", _DEFAULT_PORT)
+        workers = self._values["env_settings"].get("num_envs", 1)
+        return _free_ports(workers) if port == _DEFAULT_PORT else port
 
     @cached_property
     def _with_defaults(self) -> dict[str, Any]:
         return with_defaults(self._resolved([]))
 
-    def _boards(self, tiers: list[str]) -> list[list[str]]:
-        return [sorted(one.board for one in read_levels(tier, game=self.game)) for tier in tiers]
+    def _summary(self) -> dict[str, Any]:
+        return mlagents.summary_of(self._folder, read_yaml(self._folder / CONFIG_FILE))
+
+    def _training_levels(self, tier: str) -> list[Level]:
+        if levels := self.without_held_out(read_levels(tier, game=self.game)):
+            return levels
+        raise SokobanError(f"training.validation holds out all of {tier}. Give a smaller share.")
+
+    def _copied(self, tier: str) -> str:
+        """A plain copy in the run: players read no other format and know no bundled names."""
+
+        def copy(text: str) -> Path:
+            write_whole(path := self._folder / LOGS / mlagents.copy_name(text), text)
+            return path
+
+        whole = copy(plain_text(read_levels(tier, game=self.game)))
+        if not self.held_out:
+            return str(whole)
+        return str(copy(plain_text(self._training_levels(tier), f"{_PART_OF}{whole.name}")))
+
+
+def _whole(tier: str) -> str:
+    """A run's config names its copy without the held-out rooms, and that names the whole."""
+    with suppress(OSError, ValueError), Path(tier).open(encoding="utf-8") as file:
+        if name := file.readline().partition(_PART_OF)[2].strip():
+            return str(Path(tier).with_name(name))
+    return tier
+
+
+def _boards(tiers: list[list[Level]]) -> list[list[str]]:
+    return [sorted(level.board for level in tier) for tier in tiers]
 
 
 def _arguments(config: Mapping[str, Any]) -> dict[str, Any]:
     given = mlagents.values_in(config)
     return {f"--{name}": values[-1] for name, values in given.items() if name != "maps"}
+
+
+def _demo_paths(config: Mapping[str, Any]) -> dict[str, str]:
+    paths = by_dotted_key(config).items()
+    return {key: str(path) for key, path in paths if key.endswith(".demo_path") and path}
 
 
 def _configured_player(env_settings: Mapping[str, Any]) -> str | None:

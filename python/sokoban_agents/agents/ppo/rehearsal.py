@@ -1,3 +1,0 @@
-"""Only until studies use the Trainer."""
-
-CHECKPOINTS = "*/checkpoint.pt"
