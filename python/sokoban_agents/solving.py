@@ -18,7 +18,6 @@ from sokoban_agents.levels import Level, read_levels
 from sokoban_agents.levels.sources import LevelSource
 from sokoban_agents.models.guides import SolverGuide
 from sokoban_agents.models.loading import load_model
-from sokoban_agents.models.policy import is_taught
 from sokoban_agents.parallel import check_jobs, in_order, is_abandoned
 from sokoban_agents.progress import OnProgress, bar
 from sokoban_agents.solver.fess.attack import suits
@@ -233,9 +232,7 @@ def solver_for(
     from sokoban_agents.models.push_guide import guide_in
 
     guide = guide_in(policy, model)
-    return Solver(
-        lambda level: guided_search(level, guide, **limits), is_taught(policy.metadata.agent)
-    )
+    return Solver(lambda level: guided_search(level, guide, **limits), policy.metadata.taught)
 
 
 def _any_solution(limits: dict[str, Any], weights: Weights | None) -> Solver:

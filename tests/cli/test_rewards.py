@@ -96,8 +96,8 @@ def test_every_value_of_a_ppo_parameter_is_checked(check, parameter):
         ("agent: dqn\ngame: {reward: {psuh: 1}}", "Did you mean 'push'"),
         ("agents: {Mine: {config: dqn, game.reward.psuh: 1}}", "'Mine'.*Did you mean 'push'"),
         (PPO + "environment_parameters: {reward_psuh: 1}", "Did you mean 'reward_push'"),
-        (PPO + "environment_parameters: {reward_push: lots}", "a number, a sampler"),
-        (PPO + "environment_parameters: [1]", "a number, a sampler"),
+        (PPO + "environment_parameters: {reward_push: lots}", "takes numbers, not 'lots'"),
+        (PPO + "environment_parameters: [1]", "should hold lines"),
     ],
 )
 def test_a_bad_config_is_refused_with_its_cause(check, config, words):

@@ -11,7 +11,7 @@ from sokoban_agents.game.episodes import DEADLOCKED, OUT_OF_STEPS, RUNNING, SOLV
 from sokoban_agents.game.settings import ACTION_LETTERS, REWARD_TERMS, GameSettings
 from sokoban_agents.game.traces import replay
 from sokoban_agents.levels import read_levels
-from sokoban_agents.rewards.survey import (
+from sokoban_agents.rewards import (
     check_level,
     flaws_in_words,
     no_loop_can_pay,

@@ -6,7 +6,7 @@ import pytest
 from sokoban_agents.game.traces import replay, trace_of
 from sokoban_agents.generator.generate import generate_levels
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level, read_levels
-from sokoban_agents.solver.solve import optimal_rewards, solve
+from sokoban_agents.solver.solve import measure, solve
 from support import drawn
 
 HARD = drawn(
@@ -90,11 +90,15 @@ def test_the_largest_board_with_more_goals_than_are_matched():
     assert solve(Level.from_grid(grid, "")).moves == 250 + 149 + 4
 
 
-def test_optimal_rewards():
-    boards = ["#####|#@$.#|#####", "#######|#@ $ .#|#######", "#####|#$@.#|#####", "####|#@*#|####"]
-    rewards = optimal_rewards([*map(drawn, boards)])
-    assert rewards == [pytest.approx(10.09), pytest.approx(10.17), None, None]
-    assert optimal_rewards([HARD], max_seconds=1e-9) == [None]
+def test_measuring_gives_the_lengths_and_the_status_without_the_moves():
+    boards = ["#######|#@ $ .#|#######", "#####|#$@.#|#####", "####|#@*#|####"]
+    found = [*map(measure, map(drawn, boards)), measure(HARD, max_seconds=1e-9)]
+    assert [(one.status, one.moves, one.pushes) for one in found] == [
+        ("solved", 3, 2),
+        ("unsolvable", None, None),
+        ("solved", 0, 0),
+        ("gave-up", None, None),
+    ]
 
 
 def test_known_answers_for_public_levels(public_levels):

@@ -9,7 +9,7 @@ from sokoban_agents.files import find_config, find_study
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.game.traces import replay
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level, read_levels, room_key
-from sokoban_agents.rewards.graph import TO_SOLVED, explore
+from sokoban_agents.rewards import TO_SOLVED, explore
 from sokoban_agents.solver.solve import solve
 from sokoban_agents.studies.reward_variants import variants_in
 from support import ROOT

@@ -13,7 +13,7 @@ from sokoban_agents.errors import SokobanError
 
 if TYPE_CHECKING:
     from sokoban_agents.game.settings import GameSettings
-    from sokoban_agents.rewards.survey import Survey
+    from sokoban_agents.rewards import Survey
 
 app = typer.Typer(
     help="Find flaws in a reward before training.", no_args_is_help=True, rich_markup_mode=None
@@ -52,7 +52,7 @@ def check(
     from sokoban_agents.envs.game import open_game
     from sokoban_agents.game.measures import unsolved_levels
     from sokoban_agents.levels import read_levels
-    from sokoban_agents.rewards.survey import survey
+    from sokoban_agents.rewards import survey
     from sokoban_agents.studies.reward_variants import variants_in
 
     path, changes = _find(config), parse_assignments(assignments or [])
@@ -101,7 +101,7 @@ def _envs_in(values: Any) -> Iterator[str]:
 
 
 def _lines(name: str, game: "GameSettings", found: "Survey", levels: int) -> list[str]:
-    from sokoban_agents.rewards.survey import flaws_in_words, no_loop_can_pay
+    from sokoban_agents.rewards import flaws_in_words, no_loop_can_pay
 
     if found.flaw:
         level = found.flaw.level

@@ -6,9 +6,16 @@ from numbers import Real
 from pathlib import Path
 
 from sokoban_agents.config import validated
-from sokoban_agents.datasets.demo import episodes_in_demo, write_demo
-from sokoban_agents.datasets.demonstrations import demonstrate, episodes, in_all_orientations
-from sokoban_agents.datasets.minari import check_minari, episodes_in_minari, write_minari
+from sokoban_agents.datasets.formats import (
+    check_minari,
+    demonstrate,
+    episodes,
+    episodes_in_demo,
+    episodes_in_minari,
+    in_all_orientations,
+    write_demo,
+    write_minari,
+)
 from sokoban_agents.envs.game import Game, GameSource, open_game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import check_free, given_path, replacing, write_whole

@@ -1,13 +1,136 @@
-"""A level as some file has it, and its rows made plain."""
+"""A level as some file has it: its rows, their run lengths, its saved moves, and `.slc` files."""
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
 from textwrap import dedent
 from typing import NamedTuple, NoReturn
 from xml.parsers import expat
 
 from sokoban_agents.levels.grids import MAX_SIDE, TOO_LARGE, Tiles, letters_of
-from sokoban_agents.levels.sok_format import Expander, RunLengthError
+
+# Run-length encoding, as in `2(#3-)`, for rows and for moves.
+
+
+_TOKEN = re.compile(r"([0-9]*)([^0-9]|$)")
+_MAX_DIGITS = 7
+_MAX_DEPTH = 100
+_FREE_GROWTH = 4_000_000
+_GROWTH_PER_BYTE = 50
+
+
+class RunLengthError(ValueError):
+    """The text cannot be expanded; the message says why."""
+
+
+class Expander:
+    """Expands the runs of one file, which may grow only in proportion to its size."""
+
+    def __init__(self, file_size: int) -> None:
+        self._allowance = _FREE_GROWTH + _GROWTH_PER_BYTE * file_size
+
+    def expand(self, text: str, limit: int, too_long: str) -> str:
+        """`text` written out. Each run is measured before it is made."""
+        groups = [""]
+        counts: list[int] = []
+        for token in _TOKEN.finditer(text):
+            digits, mark = token.groups()
+            if len(digits) > _MAX_DIGITS:
+                raise RunLengthError(too_long)
+            count = int(digits or 1)
+            if count == 0 or (digits and mark in ("", ")")):
+                raise RunLengthError(f"the count {digits} repeats nothing; remove it")
+            if mark == "(" and len(counts) < _MAX_DEPTH:
+                groups.append("")
+                counts.append(count)
+                continue
+            if mark == ")" and counts:
+                mark, count = groups.pop(), counts.pop()
+            elif mark in ("(", ")"):
+                raise RunLengthError("its brackets do not match, or nest too deeply")
+            if sum(map(len, groups)) + count * len(mark) > limit:
+                raise RunLengthError(too_long)
+            self._spend(count * len(mark))
+            groups[-1] += mark * count
+        if counts:
+            raise RunLengthError("a bracket is never closed")
+        return groups[0]
+
+    def _spend(self, characters: int) -> None:
+        self._allowance -= characters
+        if self._allowance < 0:
+            raise RunLengthError(
+                f"the file's run lengths grow it more than {_GROWTH_PER_BYTE} times, the limit"
+            )
+
+
+# Move lists among a level's notes. Only one that solves the level counts as a solution.
+
+
+MAX_MOVES = 1_000_000
+
+_LABEL = re.compile(r"solution[^:]{0,40}:\s*", re.I)
+_MOVE_MARKS = "lurdLURD0123456789()* "
+_STEPS = {"u": (-1, 0), "d": (1, 0), "l": (0, -1), "r": (0, 1)}
+
+
+def is_moves(line: str) -> bool:
+    return not line.strip(_MOVE_MARKS) and any(letter in line.lower() for letter in _STEPS)
+
+
+def take_solutions(
+    board: str, notes: tuple[str, ...], expander: Expander
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The notes that are not solutions, and the solutions with a capital for each push."""
+    others: list[str] = []
+    solutions = []
+    lines = [part for note in notes for part in _apart_from_label(note)]
+    for may_be_moves, group in groupby(lines, lambda line: not line.strip(_MOVE_MARKS)):
+        run, solution = list(group), None
+        if may_be_moves:
+            # Lines are joined first, because one may break inside a count.
+            joined = "".join(run).replace(" ", "").replace("*", "")
+            with suppress(RunLengthError):
+                solution = _replay(board, expander.expand(joined, MAX_MOVES, ""))
+        if solution:
+            solutions.append(solution)
+            if others and others[-1].lower().startswith("solution"):
+                others.pop()
+        else:
+            others += run
+    return tuple(others), tuple(solutions)
+
+
+def _apart_from_label(note: str) -> list[str]:
+    label = _LABEL.match(note)
+    moves = note[label.end() :] if label else ""
+    return [note.removesuffix(moves).rstrip(), moves] if is_moves(moves) else [note]
+
+
+def _replay(board: str, moves: str) -> str | None:
+    rows = board.split("\n")
+    marks = {(y, x): mark for y, row in enumerate(rows) for x, mark in enumerate(row)}
+    boxes = {square for square, mark in marks.items() if mark in "$*"}
+    y, x = next((square for square, mark in marks.items() if mark in "@+"), (0, 0))
+    letters = []
+    for letter in moves.lower():
+        down, right = _STEPS[letter]
+        y, x = y + down, x + right
+        beyond = y + down, x + right
+        if marks.get((y, x), "#") == "#":
+            return None
+        if (y, x) in boxes:
+            if beyond in boxes or marks.get(beyond, "#") == "#":
+                return None
+            boxes ^= {(y, x), beyond}
+            letter = letter.upper()
+        letters.append(letter)
+    return "".join(letters) if all(marks[box] in ".*+" for box in boxes) else None
+
+
+# A level as some file has it, and its rows made plain.
+
 
 _OTHER_FORMS = dict(zip("-_\N{NO-BREAK SPACE}WbBpP", "   #$*@+", strict=True))
 _RUN_LENGTH_MARKS = frozenset("0123456789()|")

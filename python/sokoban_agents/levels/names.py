@@ -13,7 +13,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from sokoban_agents.levels.sok_format import is_moves
+from sokoban_agents.levels.drafts import is_moves
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _MARKER = re.compile(r"\s*(?:;+|//+|#+(?=[ 0-9]))?\s*")

@@ -9,11 +9,10 @@ from typing import NamedTuple, Protocol
 
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import find_maps
-from sokoban_agents.levels.drafts import FormError, plain_board
+from sokoban_agents.levels.drafts import Expander, FormError, plain_board, take_solutions
 from sokoban_agents.levels.grids import Tiles, grids_of
 from sokoban_agents.levels.level import Level, pack, pack_by_game
 from sokoban_agents.levels.names import printable
-from sokoban_agents.levels.sok_format import Expander, take_solutions
 from sokoban_agents.levels.sources import (
     LevelSource,
     LevelText,

@@ -1,7 +1,7 @@
 """Optimal solutions within limits on time and memory, and any solver's pushes as moves."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -10,11 +10,9 @@ import numpy as np
 from sokoban_agents.arrays import Bytes, Ints
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.rules import PUSHED, WALKED, step_of, try_move
-from sokoban_agents.game.settings import Reward
-from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level, pack
+from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level
 from sokoban_agents.levels.grids import check_enclosed
-from sokoban_agents.parallel import in_order, is_abandoned
-from sokoban_agents.progress import OnProgress, silence
+from sokoban_agents.parallel import is_abandoned
 from sokoban_agents.solver import search
 from sokoban_agents.solver.distances import UNREACHED, forget_walks, measure_walks
 from sokoban_agents.solver.search import (
@@ -138,41 +136,6 @@ def measure(level: Level, max_seconds: float = MAX_SECONDS) -> Solution:
         return Solution(status, None, None, None, expansions)
     moves, pushes = positions.facts[positions.counts[FOUND], [COST, PUSHES]].tolist()
     return Solution(status, None, moves, pushes, expansions, optimal=True)
-
-
-_REWARD = Reward()
-
-
-def optimal_rewards(
-    levels: Sequence[Level], max_seconds: float = MAX_SECONDS, on_progress: OnProgress = silence
-) -> list[float | None]:
-    """Each level's highest default reward among its fewest-move solutions.
-
-    It is None for a level that is unsolvable, starts solved, or takes more than `max_seconds`.
-    """
-    return [reward_of(best) for best in best_lengths(levels, max_seconds, on_progress)]
-
-
-def best_lengths(
-    levels: Sequence[Level], max_seconds: float, on_progress: OnProgress, jobs: int = 1
-) -> list[tuple[int, int] | None]:
-    """The moves and pushes behind each of those rewards."""
-    packed = pack(levels)
-
-    def best(index: int) -> tuple[int, int] | None:
-        status, _, positions = run_search(packed.grid(index), "moves", max_seconds)
-        moves, pushes = positions.facts[positions.counts[FOUND], [COST, PUSHES]].tolist()
-        return (moves, pushes) if status == "solved" and moves else None
-
-    lengths = []
-    for found in in_order(best, range(len(levels)), jobs):
-        lengths.append(found)
-        on_progress(len(lengths) / len(levels), "finding the best solutions")
-    return lengths
-
-
-def reward_of(best: tuple[int, int] | None) -> float | None:
-    return best and best[0] * _REWARD.step + best[1] * _REWARD.push + _REWARD.solved
 
 
 # Turning a list of pushes into moves, and checking those.

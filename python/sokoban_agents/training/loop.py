@@ -18,7 +18,7 @@ from sokoban_agents.game.measures import accuracy, default_reward, is_win
 from sokoban_agents.game.settings import View
 from sokoban_agents.models.loading import load_model
 from sokoban_agents.models.policy import Policy
-from sokoban_agents.rewards.survey import warn_of_flawed_reward
+from sokoban_agents.rewards import warn_of_flawed_reward
 from sokoban_agents.runs.provenance import Provenance
 from sokoban_agents.training.agent import Agent, Setup, Transition
 from sokoban_agents.training.checkpointed import CheckpointedTrainer

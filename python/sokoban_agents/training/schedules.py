@@ -10,7 +10,7 @@ import numpy as np
 from sokoban_agents.envs.game import Game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.measures import default_reward
-from sokoban_agents.generator.request import rooms_in
+from sokoban_agents.generator.generate import rooms_in
 from sokoban_agents.levels import Level
 from sokoban_agents.levels.symmetry import room_ids
 from sokoban_agents.solver.solve import MAX_SECONDS

@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
 
-from sokoban_agents.solver.fess.advisors import (
+from sokoban_agents.solver.fess.attack import Attack
+from sokoban_agents.solver.fess.explorer import Position
+from sokoban_agents.solver.fess.fess import (
+    Fess,
     Unpacking,
     cut_off_squares,
     hindrances,
     hotspots,
     out_of_plan,
 )
-from sokoban_agents.solver.fess.attack import Attack
-from sokoban_agents.solver.fess.explorer import Position
-from sokoban_agents.solver.fess.fess import Fess
 from sokoban_agents.solver.fess.values import FORWARD, Features, order_only, plan_from, progress
 from solver_support import board_of
 from support import drawn

@@ -4,7 +4,7 @@ import runpy
 
 import numpy as np
 
-from sokoban_agents.solver.fess import advisors
+from sokoban_agents.solver.fess import fess
 
 
 def test_ranks_keep_their_order_where_plain_ints_have_32_bits(monkeypatch):
@@ -19,6 +19,6 @@ def test_ranks_keep_their_order_where_plain_ints_have_32_bits(monkeypatch):
     with monkeypatch.context() as patch:
         for name in ("arange", "array", "full"):
             patch.setattr(np, name, as_on_windows(getattr(np, name)))
-        ranks_of = runpy.run_path(advisors.__file__)["ranks_of"]
+        ranks_of = runpy.run_path(fess.__file__)["ranks_of"]
         ranks = ranks_of(list(1023 * np.eye(6, dtype=np.int32)))
     assert ranks.tolist() == [1023 << bits for bits in (50, 40, 30, 20, 10, 0)]

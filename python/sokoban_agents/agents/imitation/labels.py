@@ -19,7 +19,7 @@ from sokoban_agents.envs.game import Game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import replacing
 from sokoban_agents.game import squares as game_squares
-from sokoban_agents.generator.request import rooms_in
+from sokoban_agents.generator.generate import rooms_in
 from sokoban_agents.levels import Level
 from sokoban_agents.solver import labels as solver_labels
 from sokoban_agents.solver.labels import Labels, Teacher

@@ -16,7 +16,7 @@ from sokoban_agents.envs.game import Game
 from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import GameSettings, View
-from sokoban_agents.generator.request import rooms_in
+from sokoban_agents.generator.generate import rooms_in
 from sokoban_agents.levels import BOX, GOAL, Level, pack
 from sokoban_agents.levels.symmetry import room_ids
 from sokoban_agents.models.network_policy import NetworkPolicy

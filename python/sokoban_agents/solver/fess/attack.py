@@ -8,11 +8,10 @@ import numpy as np
 
 from sokoban_agents.arrays import Bools, Bytes
 from sokoban_agents.levels import BOX, GOAL, PLAYER
-from sokoban_agents.solver.fess.advisors import Packing, Unpacking, hindrances
 from sokoban_agents.solver.fess.board import Board, players_in
 from sokoban_agents.solver.fess.descent import Descent, Value
 from sokoban_agents.solver.fess.explorer import Explorer, Known, Position
-from sokoban_agents.solver.fess.fess import Fess
+from sokoban_agents.solver.fess.fess import Fess, Packing, Unpacking, hindrances
 from sokoban_agents.solver.fess.values import Features, Plan, Weights, order_only, plan_from
 
 _MOST_SQUARES_BY_GOALS = 1_000_000

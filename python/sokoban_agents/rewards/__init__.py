@@ -1,1 +1,0 @@
-"""Finding the flaws in a reward before training on it."""
