@@ -120,6 +120,7 @@ def train(
             levels = read_levels(maps, encoding=encoding, game=game)
             changes["maps"] = plain_text(levels)  # of which the run keeps a copy
         trainer = make_trainer(given, changes)
+        _check_game(trainer)
         if unused := trainer.unused_keys():
             keys = ", ".join(unused)
             raise SokobanError(f"{trainer.agent} has no use for {keys}. Leave that out.")
@@ -297,8 +298,7 @@ def train_into(
         run_folder.check_available(folder, resume, force)  # another run may just have taken it
         resume = resume and run_folder.is_run(folder)  # it may have been killed before it began
         with _errors_explained(trainer):
-            if trainer.classic_only:
-                trainer.game.require_classic(trainer.agent, "Train dqn or ppo in this game.")
+            _check_game(trainer)
             if resume:
                 trainer.check_resumable(folder)
             untrained = trainer.check()
@@ -321,6 +321,11 @@ def train_into(
                 run_folder.put_in_place(folder, target)
                 trainer.moved(target)
     return summary
+
+
+def _check_game(trainer: Trainer) -> None:
+    if trainer.classic_only:
+        trainer.game.require_classic(trainer.agent, "Train dqn or ppo in this game.")
 
 
 def _validator(
