@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import sokoban_agents as sa
-from sokoban_agents.agents.imitation.learner import losses
+from sokoban_agents.agents.imitation import losses
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.levels import WALL, orient, read_levels
 from sokoban_agents.models.loading import load_model, model_file

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 import sokoban_agents as sa
-from sokoban_agents.agents.imitation.learner import attempt, corrections
+from sokoban_agents.agents.imitation import attempt, corrections
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.levels import read_levels
 from sokoban_agents.levels.symmetry import room_ids

@@ -5,10 +5,9 @@ import pytest
 import torch
 
 import sokoban_agents as sa
-from sokoban_agents.agents.push_q.learner import density_loss
+from sokoban_agents.agents.push_q.learner import backed_up, density_loss, plans_of
 from sokoban_agents.agents.push_q.play import LOST, UNTRIED, WON, boxes_of
 from sokoban_agents.agents.push_q.settings import Generated
-from sokoban_agents.agents.push_q.targets import backed_up, plans_of
 from sokoban_agents.agents.push_q.trainer import LevelSampler
 from sokoban_agents.envs.game import open_game
 from sokoban_agents.errors import SokobanError

@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from sokoban_agents.agents.dqn import Dqn, DqnSettings, forbidden_loss, targets
+from sokoban_agents.agents.dqn import Batch, Dqn, DqnSettings, Replay, forbidden_loss, targets
 from sokoban_agents.agents.reinforce import discounted_returns, policy_loss
-from sokoban_agents.agents.replay import Batch, Replay
 from sokoban_agents.agents.tabular import QLearning, Sarsa, TabularSettings
 from sokoban_agents.game.settings import View
 from sokoban_agents.models.table import keys_of

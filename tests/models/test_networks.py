@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from sokoban_agents.agents.replay import Batch, turned
+from sokoban_agents.agents.dqn import Batch, turned
 from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import View

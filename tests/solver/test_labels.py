@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sokoban_agents.agents.imitation import labels as labels_cache
+from sokoban_agents.agents import imitation_labels as labels_cache
 from sokoban_agents.generator.generate import generate_levels
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level
 from sokoban_agents.solver import labels

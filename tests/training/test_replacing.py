@@ -137,6 +137,7 @@ def test_a_budget_below_what_was_done_is_refused_and_changes_nothing(budget, has
         ("q.yaml", {"training.wins_in_a_row": 3}, "training.wins_in_a_row"),
         ("q.yaml", {"training.curriculum.stages": [{"size": 5}]}, "training.curriculum"),
         ("q.yaml", {"threads": 2}, "threads"),
+        ("reinforce", {"hyperparameters.network.layers": 2}, "hyperparameters.network.layers"),
     ],
 )
 def test_a_key_that_the_learner_would_pass_over_is_refused(config, changes, unused):
@@ -149,6 +150,7 @@ def test_a_flag_may_leave_a_files_own_keys_idle():
     changes = {"training.schedule": "random", "maps": "5x5/test"}
     assert make_trainer("dqn_7x7", changes).unused_keys() == []
     assert make_trainer("boxoban", {"maps": "5x5/test"}).unused_keys() == []
+    assert make_trainer("dqn", {"hyperparameters.network.kind": "mlp"}).unused_keys() == []
 
 
 @pytest.mark.parametrize(

@@ -135,9 +135,9 @@ class CheckpointedTrainer(Trainer):
         """After `open`, start from what another model has learned, or refuse it."""
         raise SokobanError(f"{self.agent} cannot start from another model.")
 
-    def idle_keys(self, config: TrainConfig) -> set[str]:
-        """Keys that it can read, but that the schedule or the maps of `config` leave idle."""
-        return set()
+    def idle_keys(self) -> dict[str, str]:
+        """Keys that it can read but will not, each with the key whose value is the cause."""
+        return {}
 
     @property
     def stop_reason(self) -> str | None:
@@ -154,18 +154,16 @@ class CheckpointedTrainer(Trainer):
     # The config
 
     def unused_keys(self) -> list[str]:
-        changed = _keys_in(self._changes)
-        given = self.config.model_dump(exclude_defaults=True)
+        changed, given = _keys_in(self._changes), self.config.model_dump(exclude_defaults=True)
         given["hyperparameters"] = self.hyperparameters.model_dump(exclude_defaults=True)
         keys = _keys_in(given)
         if self._given.path and self._given.path.name == CONFIG_FILE:
             keys &= changed  # a run's own config may hold what a study set for its other agents
-        unread = {key for key in keys if not self._reads(key)}
-        # A file's keys for its own schedule are not at fault when a flag chooses another.
-        idle = keys & self.idle_keys(self.config)
-        if changed & {"maps", "training.schedule"}:
-            idle &= changed
-        return sorted(unread | idle)
+        unread = {key for key in keys if key.count(".") <= 1 and not self._reads(key)}
+        # A file's keys are not at fault when a flag is what leaves them idle.
+        idle = self.idle_keys().items()
+        idle_keys = {key for key, cause in idle if key in changed or cause not in changed}
+        return sorted(unread | (keys & idle_keys))
 
     def _reads(self, key: str) -> bool:
         if key == "env":
@@ -346,10 +344,11 @@ class CheckpointedTrainer(Trainer):
 
 
 def _keys_in(values: dict[str, Any]) -> set[str]:
-    """Such as `seed` and `game.reward`: dotted, but only one section deep."""
-    keys = set()
+    """Every dotted key, and every section: `game`, `game.reward` and `game.reward.step`."""
+    keys = set(values)
     for name, section in values.items():
-        keys |= {f"{name}.{key}" for key in section} if isinstance(section, dict) else {name}
+        if isinstance(section, dict):
+            keys |= {f"{name}.{key}" for key in _keys_in(section)}
     return keys
 
 

@@ -22,7 +22,7 @@ from sokoban_agents.rewards import warn_of_flawed_reward
 from sokoban_agents.runs.provenance import Provenance
 from sokoban_agents.training.agent import Agent, Setup, Transition
 from sokoban_agents.training.checkpointed import CheckpointedTrainer
-from sokoban_agents.training.config import TrainConfig, largest
+from sokoban_agents.training.config import largest
 from sokoban_agents.training.log import Episode
 from sokoban_agents.training.registry import find_learner
 from sokoban_agents.training.schedules import CurriculumSchedule, Mastery, PlateauWatch, Schedule
@@ -65,9 +65,15 @@ class AgentTrainer(CheckpointedTrainer):
     def resumable(self) -> bool:
         return self.agent_class.state is not Agent.state
 
-    def idle_keys(self, config: TrainConfig) -> set[str]:
-        schedule = config.training.schedule
-        return {key for key, reader in _KEYS_OF_A_SCHEDULE.items() if reader != schedule}
+    def idle_keys(self) -> dict[str, str]:
+        schedule = self.config.training.schedule
+        idle = {
+            key: "training.schedule" for key, one in _KEYS_OF_A_SCHEDULE.items() if one != schedule
+        }
+        network = "hyperparameters.network"
+        if not self.code and self.config.hyperparameters.get("network", {}).get("kind") == "mlp":
+            idle |= {f"{network}.{key}": f"{network}.kind" for key in ("channels", "layers")}
+        return idle
 
     def _reads(self, key: str) -> bool:
         if key == "threads" or (key == "device" and self.config.device != "cpu"):

@@ -19,7 +19,7 @@ BUILT_IN = {
     "reinforce": "reinforce:ReinforceTrainer",
     "dqn": "dqn:Dqn",
     "profit_sharing": "profit_sharing:ProfitSharingTrainer",
-    "imitation": "imitation.trainer:ImitationTrainer",
+    "imitation": "imitation:ImitationTrainer",
     "push_q": "push_q.trainer:PushQTrainer",
     "td_guide": "td_guide:TdGuideTrainer",
     "ppo": "ppo.trainer:PpoTrainer",

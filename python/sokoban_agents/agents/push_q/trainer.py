@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from sokoban_agents.agents.push_q.learner import PushQLearner
+from sokoban_agents.agents.push_q.learner import PushQLearner, Samples, samples_from
 from sokoban_agents.agents.push_q.play import Experience, play_round
 from sokoban_agents.agents.push_q.settings import Generated, PushQSettings
-from sokoban_agents.agents.push_q.targets import Samples, samples_from
 from sokoban_agents.agents.weights import load_weights
 from sokoban_agents.arrays import Bools, Ints
 from sokoban_agents.envs.game import Game
@@ -26,7 +25,7 @@ from sokoban_agents.networks.move_network import NetworkSettings
 from sokoban_agents.networks.push_network import PushNetwork
 from sokoban_agents.networks.push_optimizer import rate_share
 from sokoban_agents.training.checkpointed import CheckpointedTrainer
-from sokoban_agents.training.config import TrainConfig, largest, spelled
+from sokoban_agents.training.config import largest, spelled
 from sokoban_agents.training.trainer import LEVELS_CHANGED, digest_of
 
 _AGENT = "push_q"
@@ -45,8 +44,8 @@ class PushQTrainer(CheckpointedTrainer):
     step_unit = "pushes"
     budget: int
 
-    def idle_keys(self, config: TrainConfig) -> set[str]:
-        return {"hyperparameters.generated"} if config.maps else set()
+    def idle_keys(self) -> dict[str, str]:
+        return {"hyperparameters.generated": "maps"} if self.maps else {}
 
     def check(self) -> None:
         super().check()

@@ -152,7 +152,7 @@ def packed(rooms: Sequence[Labels]) -> dict[str, Records]:
 
 def unpacked(arrays: Mapping[str, Records]) -> list[Labels]:
     """Undo `packed`."""
-    shapes = arrays["shapes"]
+    shapes = arrays["shapes"].astype(np.int64)
     links = np.split(arrays["links"], shapes[:, 1].cumsum())
     marks = np.split(arrays["marks"].view(np.uint16), shapes.prod(1).cumsum())
     pushes_left = np.split(arrays["pushes_left"], shapes[:, 0].cumsum())

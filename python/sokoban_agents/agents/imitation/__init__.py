@@ -1,1 +1,0 @@
-"""A push network that is taught by the solver."""
