@@ -62,7 +62,9 @@ def test_a_step_may_be_fatal(monkeypatch):
 def test_watch_and_the_page_show_an_added_tile(tmp_path):
     ice, maps = custom_player("ice"), tmp_path / "ice.txt"
     maps.write_text("#######\n#@$~~.#\n#######\n")
-    printed = command("watch", f"{__file__}:right", "--maps", maps, "--env", ice, "--pace", 0).stdout
+    printed = command(
+        "watch", f"{__file__}:right", "--maps", maps, "--env", ice, "--pace", 0
+    ).stdout
     assert "#@$~~.#\n#######\nR\n" in printed
     assert "solved after 1 move" in printed
     sa.evaluate(right, maps, env=ice, report=tmp_path / "page.html")

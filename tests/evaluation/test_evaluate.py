@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -117,6 +118,18 @@ def test_frames_are_the_first_episodes_boards():
     assert level.frames == ["#####\n#@$.#\n#####"] * 2
     assert level.rescue_frames == ["#####\n#@$.#\n#####", "#####\n# @*#\n#####"]
     assert Frames.of(level.rescue_frames * 2).boards() == level.rescue_frames * 2
+
+
+def test_pass_at_k_is_the_share_of_sets_of_k_episodes_with_a_solved_one():
+    result = evaluate("random", [EASY, HARDER], episodes=6, max_steps=5)
+    episodes = [[n < level.solved_episodes for n in range(6)] for level in result.levels]
+    assert 0 < result.pass_at(1) == pytest.approx(result.solve_rate)
+    assert result.pass_at(3) == pytest.approx(
+        np.mean([any(some) for one in episodes for some in combinations(one, 3)])
+    )
+    assert evaluate(scripted(EASY, "r"), [EASY, HARDER]).pass_at(99) == 0.5
+    with pytest.raises(SokobanError, match="from 1 to the episodes"):
+        result.pass_at(7)
 
 
 def test_seeds_join_into_one_result():

@@ -190,6 +190,16 @@ def test_watch_shows_only_failures_and_marks_the_fatal_push(watch, tmp_path):
     assert reds[1] > reds[0] + 500
 
 
+def test_watch_shows_the_solver(tmp_path):
+    sa.write_levels(maps := tmp_path / "levels.txt", [ROOM, drawn("#####|#$@.#|#####", "lost")])
+    arguments = ("watch", "solver", "--maps", maps, "--env", "python", "--pace", 0)
+    printed = command(*arguments).stdout
+    assert "RR\nroom: solved after 2 moves" in printed
+    assert "lost: unsolvable" in printed
+    with pytest.raises(sa.SokobanError, match="takes no --failures"):
+        command(*arguments, "--failures")
+
+
 def test_failures_are_shown_in_the_editor(watch, player, editor_port, monkeypatch):
     listening = threading.Event()
     monkeypatch.setattr(link, "print", lambda *_, **__: listening.set(), raising=False)

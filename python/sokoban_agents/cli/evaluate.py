@@ -25,10 +25,12 @@ from sokoban_agents.cli.options import (
     MaxStepsOption,
     ModelArgument,
     ObservationOption,
+    SampleOption,
     SeedOption,
     SizeOption,
     SolverSecondsOption,
     StayOption,
+    SymbolsOption,
     TileOption,
     TrainedOnOption,
     ViewOption,
@@ -53,9 +55,20 @@ def evaluate(
     observation: ObservationOption = None,
     actions: ActionsOption = None,
     tile: TileOption = None,
+    symbols: SymbolsOption = None,
+    sample: SampleOption = False,
     trained_on: TrainedOnOption = None,
     diagnose: DiagnoseOption = True,
     jobs: JobsOption = 1,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="For your own function: calls at once, a board each.")
+    ] = None,
+    record: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="F.jsonl", help="Keep its answers, so that the same command carries on."
+        ),
+    ] = None,
     report: Annotated[
         Path | None, typer.Option(metavar="OUT.html", help="Also write a report, with replays.")
     ] = None,
@@ -88,6 +101,8 @@ def compare_models(
     observation: ObservationOption = None,
     actions: ActionsOption = None,
     tile: TileOption = None,
+    symbols: SymbolsOption = None,
+    sample: SampleOption = False,
     trained_on: TrainedOnOption = None,
     diagnose: DiagnoseOption = True,
     jobs: JobsOption = 1,

@@ -49,6 +49,12 @@ ObservationOption = Annotated[
 ]
 ActionsOption = Annotated[str | None, typer.Option(help="What it chooses: moves or pushes.")]
 TileOption = Annotated[int | None, typer.Option(min=1, help="For rgb: pixels to a square.")]
+SymbolsOption = Annotated[
+    str | None, typer.Option(help="For text: a project's name such as vagen, or seven symbols.")
+]
+SampleOption = Annotated[
+    bool, typer.Option("--sample", help="Draw a PyTorch module's or an ONNX file's actions.")
+]
 MaskOption = Annotated[str, typer.Option(help="none, blocked or deadlock.")]
 EpisodesOption = Annotated[int, typer.Option(min=1, help="For each level, if the model samples.")]
 SolverSecondsOption = Annotated[

@@ -16,9 +16,11 @@ from sokoban_agents.cli.options import (
     MaxStepsOption,
     ModelArgument,
     ObservationOption,
+    SampleOption,
     SeedOption,
     SizeOption,
     StayOption,
+    SymbolsOption,
     TileOption,
     ViewOption,
     view_flags,
@@ -51,17 +53,19 @@ def watch(
     observation: ObservationOption = None,
     actions: ActionsOption = None,
     tile: TileOption = None,
+    symbols: SymbolsOption = None,
+    sample: SampleOption = False,
     mask: MaskOption = "none",
     failures: Annotated[
         bool, typer.Option("--failures", help="Show only lost levels, and mark the fatal move.")
     ] = False,
 ) -> None:
-    """Watch a model play: in the terminal, in the Unity editor or as a GIF."""
+    """Watch a model, or `solver`, play: in the terminal, in the Unity editor or as a GIF."""
     arguments = dict(locals())
     from sokoban_agents.cli.console import note, say
     from sokoban_agents.evaluation.evaluate import prepare
     from sokoban_agents.evaluation.results import ANOTHER_GAME
-    from sokoban_agents.evaluation.watch import watch_failures, watch_levels
+    from sokoban_agents.evaluation.watch import SOLVER, watch_failures, watch_levels, watch_solver
     from sokoban_agents.models.loading import load_model
     from sokoban_agents.render.gif import Replay, write_gif
     from sokoban_agents.unity.players import EDITOR
@@ -72,13 +76,22 @@ def watch(
         check_free(gif, force)
     evaluator, _ = prepare(arguments, first=first)
     game = evaluator.game
-    flags = view_flags(view, size, stay, observation=observation, actions=actions, tile=tile)
-    policy = load_model(model, flags)
-    evaluator.check(policy)
-    label = policy.label + (ANOTHER_GAME if policy.metadata.game not in (None, game.name) else "")
+    form = {key: arguments[key] for key in ("observation", "actions", "tile", "symbols", "sample")}
+    flags = view_flags(view, size, stay, **form)
+    if model == SOLVER and not Path(model).exists():
+        if flags or failures or greedy or mask != "none":
+            raise SokobanError(
+                "The solver takes no --failures, --greedy, --mask or flags of a view."
+            )
+        label, episodes = "The solver", watch_solver(evaluator, count, pace)
+    else:
+        evaluator.check(policy := load_model(model, flags))
+        is_another_game = policy.metadata.game not in (None, game.name)
+        label = policy.label + (ANOTHER_GAME if is_another_game else "")
+        episodes = (watch_failures if failures else watch_levels)(policy, evaluator, count, pace)
 
     replays: list[Replay] = []
-    for one in (watch_failures if failures else watch_levels)(policy, evaluator, count, pace):
+    for one in episodes:
         if not replays:
             note(printable(f"{label} is playing on {game}."))
         caption = f"{label}: {one.level.name}"

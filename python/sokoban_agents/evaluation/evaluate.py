@@ -45,6 +45,9 @@ def evaluate(
     actions: Literal["moves", "pushes"] | None = None,
     tile: int | None = None,
     symbols: Any = None,
+    sample: bool = False,
+    workers: int | None = None,
+    record: str | Path | None = None,
     encoding: str | None = None,
     progress: bool = True,
 ) -> Result:
@@ -66,6 +69,9 @@ def evaluate(
         report: An HTML file to write.
         view: With `size` and `stay`, what a model sees if it does not say so itself.
         observation: With `actions`, `tile` and `symbols`, the form that it plays, as for `make`.
+        sample: Draw a PyTorch module's or an ONNX file's actions from its outputs.
+        workers: For your own function: call it with one board, this many calls at once.
+        record: For your own function: a file that keeps each answer, so the same call carries on.
         encoding: That of the level files, if it is not UTF-8.
         progress: Show a bar in a terminal or a notebook, if it takes a while.
     """
@@ -77,7 +83,9 @@ def evaluate(
     with collected_notes() as notes, bar("Evaluating:", progress) as show:
         evaluator, training_levels = prepare(arguments, show)
         form: dict[str, Any] = {"observation": observation, "actions": actions, "tile": tile}
-        policy = load_model(model, view, size=size, stay=stay, symbols=symbols, **form)
+        policy = load_model(
+            model, view, size=size, stay=stay, symbols=symbols, sample=sample, **form
+        )
         result = evaluator.evaluate(policy, trained_on=training_levels)
         if policy.file or not isinstance(policy, RandomPolicy):
             stay, is_outside = policy.view.stay, policy.is_outside

@@ -33,6 +33,7 @@ from sokoban_agents.text import counted
 POOLED_STEPS = 1_000
 
 _QUICK_RANDOM_EPISODES = 20_000
+_FOR_A_BASELINE = {"diagnose": False, "workers": None, "record": None}
 _NOT_SEARCHED = Solution("gave-up", None, None, None, 0)
 
 _log = logging.getLogger(__name__)
@@ -106,7 +107,7 @@ class Evaluator:
         episodes = self.options.episodes
         if quick:
             episodes = min(episodes, math.ceil(_QUICK_RANDOM_EPISODES / len(self.levels)))
-        options = self.options.model_copy(update={"episodes": episodes, "diagnose": False})
+        options = self.options.model_copy(update={"episodes": episodes} | _FOR_A_BASELINE)
         game = Game() if self.game.is_classic else self.game  # the mirror is equal, and faster
         return self._play(policy, game, options, fills_pool=not quick)
 
@@ -179,6 +180,7 @@ class Evaluator:
             tiles=game.tiles,
             by_seed={options.seed: results if game.is_classic else self._with_frames(results)},
             by_pushes=by_pushes,
+            sampled=varies,
             seen_levels=0,
         )
 

@@ -17,6 +17,7 @@ from pydantic import Field
 from sokoban_agents.arrays import Floats
 from sokoban_agents.config import Section
 from sokoban_agents.envs.game import CLASSIC, Game
+from sokoban_agents.errors import SokobanError
 from sokoban_agents.evaluation.failures import FAILURES, Diagnosis, Failure
 from sokoban_agents.evaluation.frames import Frames, frames_of
 from sokoban_agents.evaluation.intervals import interval
@@ -50,6 +51,8 @@ class Options(Section):
     solver_seconds: float = Field(2.0, ge=0, allow_inf_nan=True)
     diagnose: bool = True
     jobs: Any = 1
+    workers: int | None = Field(None, ge=1, le=1024)
+    record: Path | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,6 +96,10 @@ class LevelResult:
     """Both come from a custom game's player, which may be rebuilt with other rules at any time."""
 
     @property
+    def solved_episodes(self) -> int:
+        return round(self.solve_rate * self.episodes)
+
+    @property
     def frames(self) -> list[str]:
         """The first episode's boards as text, start included."""
         return self.frames_until(len(self.trace))
@@ -134,6 +141,8 @@ class Result(Shown):
     tiles: tuple[Tile, ...] = ()
     by_seed: dict[int, list[LevelResult]]
     by_pushes: bool = False
+    sampled: bool = True
+    """Whether two episodes on one level could differ. If not, each level was played once."""
     seen_levels: int | None
     """How many of the levels have a room that the model learned from; None if that is unknown."""
     taught: bool = False
@@ -235,6 +244,18 @@ class Result(Shown):
         ]
         return fmean(rates) if rates else None
 
+    def pass_at(self, k: int) -> float:
+        """The unbiased estimate that one of `k` episodes solves a level: 1 - C(n-c,k) / C(n,k)."""
+        most = min(level.episodes for level in self.cells) if self.sampled else math.inf
+        if not (isinstance(k, int | np.integer) and 1 <= k <= most):
+            raise SokobanError(f"k is a whole number from 1 to the episodes of a level, not {k!r}.")
+        if not self.sampled:
+            return self.solve_rate
+        return fmean(
+            1 - math.comb(one.episodes - one.solved_episodes, k) / math.comb(one.episodes, k)
+            for one in self.cells
+        )
+
     @property
     def ceiling(self) -> float:
         """The share of levels that are not proved unsolvable, or longer than the step limit."""
@@ -255,7 +276,7 @@ class Result(Shown):
 
     def spread(self, count: Literal["moves", "pushes"]) -> tuple[float, float] | None:
         """The mean and the standard deviation over all solved episodes."""
-        solved = sum(round(level.solve_rate * level.episodes) for level in self.cells)
+        solved = sum(level.solved_episodes for level in self.cells)
         if not solved:
             return None
         total, squares = map(sum, zip(*(getattr(one, count) for one in self.cells), strict=True))
@@ -268,7 +289,16 @@ class Result(Shown):
 
     def to_dict(self) -> dict[str, Any]:
         """What `sokoban evaluate --json` prints."""
-        keys = ("ceiling", "failures", "blocked_share", "env", "game", "seen_levels", "notes")
+        keys = (
+            "ceiling",
+            "failures",
+            "blocked_share",
+            "env",
+            "game",
+            "sampled",
+            "seen_levels",
+            "notes",
+        )
         values = {"model": self.label, **self.measures()}
         values |= {key: getattr(self, key) for key in keys}
         values["random"] = self.random.measures()
@@ -294,7 +324,8 @@ class Result(Shown):
 
     def _parts(self) -> list[Part]:
         results = [self, self.random] if self.baseline else [self]
-        return [self.title, *overview([self], results[1:]), *_breakdown(results)]
+        how = "may draw its actions" if self.sampled else "takes its best action"
+        return [f"{self.title} It {how}.", *overview([self], results[1:]), *_breakdown(results)]
 
 
 def overview(results: Sequence[Result], baselines: Sequence[Result]) -> list[Part]:

@@ -21,6 +21,8 @@ from sokoban_agents.models.policy import Policy
 from sokoban_agents.text import counted
 from sokoban_agents.unity.players import EDITOR
 
+SOLVER = "solver"
+
 _VISITS_OF_A_LOOP = 4
 _FIRST_SEARCH = 32  # levels in which to look for failures; each later search takes twice as many
 
@@ -67,18 +69,37 @@ def watch_levels(policy: Policy, on: Evaluator, count: int, pace: float) -> Iter
 
 def watch_failures(policy: Policy, on: Evaluator, count: int, pace: float) -> Iterator[Watched]:
     """The first `count` levels that one episode loses, each up to where it went wrong."""
-    lost = list(islice(_failures(policy, on), count))
-    if not lost or on.game.env != EDITOR:
-        yield from lost
+    return _shown(islice(_failures(policy, on), count), on.game, pace)
+
+
+def watch_solver(on: Evaluator, count: int, pace: float) -> Iterator[Watched]:
+    """The solver's solutions of the first `count` levels."""
+
+    def solved(level: Level) -> Watched:
+        found = on.game.solve(level, max_seconds=on.options.solver_seconds)
+        if found.status == "gave-up":
+            found = on.game.solve(level, optimal="none")
+        (replay,) = on.game.replays([level], [found.solution or ""])
+        if found.solution:
+            return Watched(level, replay, f"solved after {counted(len(replay.trace), 'move')}")
+        return Watched(level, replay, "undecided" if found.status == "gave-up" else found.status)
+
+    return _shown(map(solved, on.levels[:count]), on.game, pace)
+
+
+def _shown(episodes: Iterator[Watched], game: Game, pace: float) -> Iterator[Watched]:
+    """In the editor, each episode's moves are made there before it is given."""
+    if game.env != EDITOR or not (ready := list(episodes)):
+        yield from episodes
         return
-    actions = iter(actions_of("".join(one.replay.trace for one in lost)))
+    actions = iter(actions_of("".join(one.replay.trace for one in ready)))
     script = load_model(lambda _: [next(actions)], stay=True)
-    settings = GameSettings(stay=True, max_steps=1 + max(len(one.replay.trace) for one in lost))
-    levels = [one.level for one in lost]
+    settings = GameSettings(stay=True, max_steps=1 + max(len(one.replay.trace) for one in ready))
+    levels = [one.level for one in ready]
     with driving(
-        script, on.game, levels, settings, 1, seed=0, greedy=False, batch=False, pace=pace
+        script, game, levels, settings, 1, seed=0, greedy=False, batch=False, pace=pace
     ) as driver:
-        for index, one in enumerate(lost):
+        for index, one in enumerate(ready):
             driver.begin(np.array([index]))
             for _ in one.replay.trace:
                 driver.step()

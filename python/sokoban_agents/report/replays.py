@@ -80,10 +80,11 @@ def replay_of(agent: str, game: str, level: LevelResult) -> Replay:
 def legends(summary: Summary) -> dict[str, dict[str, dict[str, str | bool]]]:
     """For each game, what each letter holds: a wall, goal, box or player, and a tile's colour."""
     games = {one.game: one.tiles for row in summary.rows for one in row.scores.values()}
-    return {
-        game: {letter: _square(bits, tiles) for letter, bits in letters_of(tiles).items()}
-        for game, tiles in games.items()
-    }
+    return {game: legend(tiles) for game, tiles in games.items()}
+
+
+def legend(tiles: Tiles) -> dict[str, dict[str, str | bool]]:
+    return {letter: _square(bits, tiles) for letter, bits in letters_of(tiles).items()}
 
 
 def _square(bits: int, tiles: Tiles) -> dict[str, str | bool]:

@@ -136,5 +136,5 @@ def measurement(stored: dict[str, Any]) -> dict[str, Any]:
         return new | {"undecided": old.get("failure") in ("loop", "timeout") and not old["rescue"]}
 
     unknown = {"label": "", "maps": "", "by_pushes": False, "taught": False, "trained_in": None}
-    added = {"options": options, "game": "classic", "tiles": [], "notes": []}
+    added = {"options": options, "game": "classic", "tiles": [], "notes": [], "sampled": True}
     return stored | unknown | added | {"levels": [*map(upgraded, stored["levels"])]}

@@ -21,7 +21,7 @@ from sokoban_agents.levels import Level, Tile
 from sokoban_agents.runs import migrate
 from sokoban_agents.runs.run import Run
 from sokoban_agents.serialize import check_format, format_header
-from sokoban_agents.studies.config import ModelSpec, Published
+from sokoban_agents.studies.config import LevelSet, ModelSpec, Published
 
 SUMMARY_FILE = "summary.json"
 OUTSIDE = "outside"
@@ -29,7 +29,7 @@ OUTSIDE = "outside"
 
 _SUMMARY_VERSION, _RESULT_VERSION = 1, 2
 _STORED_AS_THEY_ARE = (
-    *("label", "maps", "env", "game", "by_pushes"),
+    *("label", "maps", "env", "game", "by_pushes", "sampled"),
     *("seen_levels", "taught", "trained_in", "notes"),
 )
 _LEVELS = TypeAdapter(list[LevelResult])
@@ -276,7 +276,7 @@ def _score(result: Result) -> dict[str, Any]:
         | {key: getattr(result, key) for key in keys}
         | {
             "exam": result.key,
-            "trial": result.options.model_dump(exclude={"solver_seconds", "diagnose", "jobs"}),
+            "trial": result.options.model_dump(include={*LevelSet.model_fields, "seed"}),
             "levels": len(result.levels),
             "seeds": list(result.by_seed),
             "moves": result.spread("moves"),
