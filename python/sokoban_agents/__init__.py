@@ -28,6 +28,7 @@ __all__ = [
     "load_model",
     "make",
     "make_vec",
+    "playtest",
     "read_levels",
     "replay",
     "solve",
@@ -45,6 +46,7 @@ _HOMES = {
     "load_model": "models.loading",
     "make": "envs.make",
     "make_vec": "envs.make",
+    "playtest": "playtesting",
     "read_levels": "maps",
     "replay": "envs.replay",
     "solve": "solving",
@@ -62,6 +64,7 @@ if TYPE_CHECKING:
     from sokoban_agents.levels import Level
     from sokoban_agents.maps import generate_levels, read_levels, write_levels
     from sokoban_agents.models.loading import load_model
+    from sokoban_agents.playtesting import playtest
     from sokoban_agents.solving import solve
     from sokoban_agents.training.agent import Agent
     from sokoban_agents.training.train import train

@@ -22,7 +22,6 @@ from sokoban_agents.cli.main import app
 from sokoban_agents.envs import game as games
 from sokoban_agents.envs.game import Game, open_game
 from sokoban_agents.envs.player import link
-from sokoban_agents.envs.replay import replay
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.levels import read_levels
 from sokoban_agents.unity import building, players
@@ -95,13 +94,13 @@ def test_frames_show_what_the_game_did(slide, ice):
 
 
 def test_replay_plays_until_the_level_is_solved(slide):
-    played = replay(TO_THE_WALL, "u rrR\nrl")
+    played = sa.replay(TO_THE_WALL, "u rrR\nrl")
     assert (played.solved, played.moves, played.pushes, played.trace) == (True, 5, 4, "uRRRR")
     assert played.reward == pytest.approx(-0.1 + 4 * 0.09 + 10)
     assert [len(played.frames), played.frames[-1].split("\n")[1]] == [6, "#    @*#"]
-    assert (replay(TO_THE_WALL, "").solved, replay(TO_THE_WALL, "").reward) == (False, 0)
+    assert (sa.replay(TO_THE_WALL, "").solved, sa.replay(TO_THE_WALL, "").reward) == (False, 0)
     weights = {"step": 0, "push": 0, "solved": 0, "box_on_goal": 1, "distance": 1}
-    slid = replay(TO_THE_WALL, "rrrr", env=slide, reward=weights)
+    slid = sa.replay(TO_THE_WALL, "rrrr", env=slide, reward=weights)
     assert (slid.solved, slid.moves, slid.reward) == (True, 1, 5)
 
 
@@ -111,7 +110,7 @@ def test_replay_plays_until_the_level_is_solved(slide):
 )
 def test_replay_refuses_what_it_cannot_play(maps, moves, cause):
     with pytest.raises(sa.SokobanError, match=cause):
-        replay(maps, moves)
+        sa.replay(maps, moves)
 
 
 def test_generated_levels_can_be_solved_in_their_game(slide, ice):

@@ -17,6 +17,7 @@ from sokoban_agents.cli.doctor import doctor
 from sokoban_agents.cli.evaluate import compare_models, evaluate
 from sokoban_agents.cli.export import export
 from sokoban_agents.cli.play import play
+from sokoban_agents.cli.playtest import playtest
 from sokoban_agents.cli.report import report
 from sokoban_agents.cli.solve import solve
 from sokoban_agents.cli.study import study
@@ -65,7 +66,7 @@ def _before_any_command(
 
 
 _AGENT_COMMANDS = (demo, build, train, evaluate, compare_models, export, watch, study, report)
-for _command in (*_AGENT_COMMANDS, play, solve, dataset, verify, doctor):
+for _command in (*_AGENT_COMMANDS, play, solve, playtest, dataset, verify, doctor):
     app.command(_command.__name__.removesuffix("_models"))(_command)
 app.add_typer(maps.app, name="maps")
 app.add_typer(rewards.app, name="rewards")

@@ -1,0 +1,98 @@
+"""Playtest a designer's levels: solvable or not, how long, how hard, and in what order."""
+
+from dataclasses import replace
+
+import numpy as np
+from pydantic import Field
+
+from sokoban_agents.config import Section, validated
+from sokoban_agents.envs.game import Game, GameSource, open_game
+from sokoban_agents.levels import WALL, Level, level_key
+from sokoban_agents.levels.reading import read_collection
+from sokoban_agents.levels.sources import LevelSource
+from sokoban_agents.parallel import check_jobs, in_order
+from sokoban_agents.playtesting.difficulty import difficulty
+from sokoban_agents.playtesting.reasons import why_unsolvable
+from sokoban_agents.playtesting.results import Playtest, PlaytestedLevel
+from sokoban_agents.progress import bar
+from sokoban_agents.solver.solve import Solution
+
+_SHARE_FOR_THE_FEWEST = 0.3  # of a classic level's time; any solution will then do
+_BY_LENGTH = "In a custom game, difficulty goes by length alone, and was not checked on people."
+
+
+class _Limits(Section):
+    max_seconds: float = Field(gt=0)
+
+
+def playtest(
+    levels: LevelSource,
+    *,
+    env: GameSource = None,
+    max_seconds: float = 10.0,
+    jobs: int = 1,
+    encoding: str | None = None,
+    progress: bool = True,
+) -> Playtest:
+    """Find whether each level can be solved, in how few moves, and how hard people will find it.
+
+    Args:
+        levels: A path, a bundled name, board text, a `Level`, or any iterable of those.
+        env: The player whose rules count. By default the built one, if any.
+        max_seconds: To solve each level, and as long again to explain one that has no solution.
+        jobs: Levels to search at once, each on a core of its own.
+        encoding: That of the level files, if it is not UTF-8.
+        progress: Show a bar in a terminal or a notebook, if it takes a while.
+    """
+    check_jobs(jobs)
+    seconds = validated(_Limits, {"max_seconds": max_seconds}, "playtest").max_seconds
+    game = open_game(env, prefer_mirror=True)
+    collection = read_collection(levels, encoding=encoding, game=game).without_problems()
+    tested: list[PlaytestedLevel] = []
+    first_names: dict[object, str] = {}
+    with bar("Playtesting.", progress) as show:
+        for one in in_order(lambda level: _test(game, level, seconds), collection.levels, jobs):
+            key = _identity(game, one.level)
+            tested.append(replace(one, same_as=first_names.get(key)))
+            first_names.setdefault(key, one.name)
+            show(len(tested) / len(collection.levels), f"{len(tested):,} levels")
+    return Playtest(tested, game, collection.notes, [] if game.is_classic else [_BY_LENGTH])
+
+
+def _test(game: Game, level: Level, seconds: float) -> PlaytestedLevel:
+    found = _solve(game, level, seconds)
+    if found.status == "unsolvable":
+        return PlaytestedLevel(
+            level, level.name, "unsolvable", why_unsolvable(game, level, seconds)
+        )
+    if found.solution is None:
+        reason = f"The search gave up. It had {seconds:g} seconds, which --max-seconds raises."
+        return PlaytestedLevel(level, level.name, "undecided", reason)
+    return PlaytestedLevel(
+        level,
+        level.name,
+        "solvable",
+        reason=None if found.solution else "It is solved before the first move.",
+        solution=found.solution,
+        moves=found.moves,
+        pushes=found.pushes,
+        optimal=found.optimal,
+        difficulty=difficulty(level, found.solution, game.is_classic),
+    )
+
+
+def _solve(game: Game, level: Level, seconds: float) -> Solution:
+    if not game.is_classic:
+        return game.solve(level, max_seconds=seconds)
+    found = game.solve(level, max_seconds=seconds * _SHARE_FOR_THE_FEWEST)
+    if found.status != "gave-up":
+        return found
+    return game.solve(level, optimal="none", max_seconds=seconds * (1 - _SHARE_FOR_THE_FEWEST))
+
+
+def _identity(game: Game, level: Level) -> object:
+    """Equal for repeats. A turned level is one only where the rules have no direction."""
+    if game.is_symmetric:
+        return level_key(level)
+    rows, columns = np.nonzero(level.grid & WALL == 0)
+    return game.text(level.grid[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1])

@@ -1,0 +1,90 @@
+"""Why a level has no solution, in words that a designer can act on."""
+
+import time
+
+import numpy as np
+
+from sokoban_agents.arrays import Bytes
+from sokoban_agents.envs.game import Game
+from sokoban_agents.game.deadlocks import DEAD, box_is_deadlocked, mark_dead_squares
+from sokoban_agents.levels import BOX, GOAL, Level
+from sokoban_agents.solver.distances import UNREACHED, measure_pushes_to
+
+_EXPANSIONS = 50_000  # for each search of a level with fewer boxes
+_MOST_PLACES = 6
+
+
+def why_unsolvable(game: Game, level: Level, seconds: float) -> str:
+    """`level` must be proved unsolvable. Rows and columns are counted from 1."""
+    deadline = time.monotonic() + seconds
+    if not game.is_classic:
+        return _box_to_remove(game, level, deadline)
+    return _plain_cause(level.grid) or _boxes_to_blame(game, level, deadline)
+
+
+def _plain_cause(grid: Bytes) -> str | None:
+    """What can be seen without a search."""
+    cells, width = grid.flatten(), grid.shape[1]
+    boxes, goals = np.flatnonzero(cells & BOX).tolist(), np.flatnonzero(cells & GOAL).tolist()
+    pushes, queue = np.empty(len(cells), np.int32), np.empty(len(cells), np.int32)
+    mark_dead_squares(cells, width)
+    for box in boxes:
+        if cells[box] & DEAD:
+            return f"The box at {_places([box], width)} can reach no goal."
+    for box in boxes:
+        if not cells[box] & GOAL and box_is_deadlocked(cells, width, box, queue):
+            return f"The box at {_places([box], width)} is jammed against other boxes."
+    for goal in goals if len(goals) == len(boxes) else []:
+        queue[0] = goal
+        measure_pushes_to(cells, width, pushes, queue, 1)
+        if (pushes[boxes] == UNREACHED).all():
+            return f"No box can reach the goal at {_places([goal], width)}."
+    return None
+
+
+def _boxes_to_blame(game: Game, level: Level, deadline: float) -> str:
+    """Take away each box that the level stays unsolvable without.
+
+    In the classic game fewer boxes never make a level harder, so those that are left are a cause.
+    """
+    boxes = np.flatnonzero(level.grid & BOX).tolist()
+    kept = boxes
+    for box in boxes:
+        others = [other for other in kept if other != box]
+        if _status_with(game, level, others, deadline) == "unsolvable":
+            kept = others
+    places = _places(kept, level.shape[1])
+    alone = ", even with the other boxes gone" if kept != boxes else ""
+    if len(kept) == 1:
+        return f"The player cannot get round the box at {places} to push it to a goal{alone}."
+    return f"The boxes at {places} cannot all reach goals{alone}."
+
+
+def _box_to_remove(game: Game, level: Level, deadline: float) -> str:
+    """A custom rule may need one box to place another, so no box is blamed."""
+    boxes = np.flatnonzero(level.grid & BOX).tolist()
+    for box in boxes:
+        others = [other for other in boxes if other != box]
+        if _status_with(game, level, others, deadline) == "solved":
+            place = _places([box], level.shape[1])
+            return f"It has no solution, but would have one without the box at {place}."
+    return "No sequence of moves puts every box on a goal under these rules."
+
+
+def _status_with(game: Game, level: Level, boxes: list[int], deadline: float) -> str:
+    """That of the level with only these boxes, and all of its goals."""
+    seconds = deadline - time.monotonic()
+    if not boxes or seconds <= 0:
+        return "gave-up"
+    grid = level.grid & ~np.uint8(BOX)
+    grid.flat[boxes] |= BOX
+    fewer = Level.from_grid(grid, level.name, level.tiles)
+    optimal = "pushes" if game.is_classic else "moves"
+    return game.solve(fewer, "", optimal, max_seconds=seconds, max_expansions=_EXPANSIONS).status
+
+
+def _places(squares: list[int], width: int) -> str:
+    places = [f"row {square // width + 1} column {square % width + 1}" for square in squares]
+    if len(places) > _MOST_PLACES:
+        places[_MOST_PLACES - 1 :] = [f"{len(places) - _MOST_PLACES + 1} more places"]
+    return " and ".join(filter(None, [", ".join(places[:-1]), places[-1]]))
