@@ -17,9 +17,9 @@ from sokoban_agents.envs.game import MIRROR
 from sokoban_agents.evaluation.intervals import interval
 from sokoban_agents.game.traces import replay
 from sokoban_agents.levels import BOX, GOAL, Level, read_levels
+from sokoban_agents.models.guides import guide_in
 from sokoban_agents.models.loading import load_model
 from sokoban_agents.models.policy import Policy
-from sokoban_agents.models.push_guide import load_guide
 from sokoban_agents.solver.guided import Guide, guided_search
 
 MAX_STEPS = 120
@@ -71,7 +71,10 @@ def main() -> None:
     parser.add_argument("--max-expansions", type=int, default=20_000)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    policies, guide = [*map(load_model, arguments.model)], load_guide(arguments.model[0])
+    policies, guide = (
+        [*map(load_model, arguments.model)],
+        guide_in(load_model(arguments.model[0]), arguments.model[0]),
+    )
     policy = policies[0]
     ways = {
         "model alone": lambda levels: play(policy, levels),

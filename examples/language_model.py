@@ -1,19 +1,21 @@
-"""Score a chat model on boards given as text. It needs `pip install transformers`.
+"""Score a chat model on any OpenAI-compatible server. It needs `pip install openai`.
 
-    python examples/language_model.py HuggingFaceTB/SmolLM2-135M-Instruct --maps 5x5/unseen
+    python examples/language_model.py MODEL --base-url http://127.0.0.1:8000/v1 --record a.jsonl
 
-To score a model on a server or a GPU, give `ChatPlayer` another function from a prompt to a reply.
+docs/guides/language-models.md explains it. A key, if the server needs one, goes in OPENAI_API_KEY.
 """
 
 import argparse
+import os
 import re
+import sys
 from collections.abc import Callable, Sequence
-from functools import cache
+from typing import Any
 
 import sokoban_agents as sa
 
-MOVES = ["up", "down", "left", "right"]  # in the order of their action numbers
-STAY = 4
+LETTERS = {"up": "u", "down": "d", "left": "l", "right": "r"}
+STAY = "-"
 PROMPT = """\
 You are playing Sokoban. Push every box onto a goal. Walking into a box pushes it one square, if \
 the square behind it is free. Boxes cannot be pulled.
@@ -23,68 +25,98 @@ a goal.
 
 {board}
 
-Which way do you move next? Answer with one word: up, down, left or right."""
+The moves are Up, Down, Left and Right. Give your next moves, with || between them, inside \
+<answer> and </answer>."""
+
+
+def moves_in(reply: str) -> str:
+    """The moves that a reply gives, as letters; none if it cannot be read.
+
+    They are the words in its last <answer>. A reply with no such tag must name just one direction.
+    """
+    reply = re.sub(r"<think>.*?(</think>|$)", "", reply.lower(), flags=re.DOTALL)
+    if "<answer>" in reply:
+        answer, closed, _ = reply.rpartition("<answer>")[2].partition("</answer>")
+        words = re.findall(r"\w+", answer)
+        is_readable = closed and all(word in LETTERS for word in words)
+        return "".join(LETTERS[word] for word in words) if is_readable else ""
+    named = set(re.findall(r"\w+", reply)) & LETTERS.keys()
+    return LETTERS[named.pop()] if len(named) == 1 else ""
 
 
 class ChatPlayer:
-    """Asks once for each move. A reply must name exactly one direction, or the move is lost."""
+    """Asks for each board's next moves. A reply that cannot be read loses a step."""
 
-    deterministic = True  # so each level is played once; remove this if `chat` samples
+    def __init__(
+        self, chat: Callable[[str], str], name: str = "chat model", deterministic: bool = True
+    ) -> None:
+        """`chat` gives the reply to a prompt. If it never samples, each level is played once."""
+        self.chat, self.__name__, self.deterministic = chat, name, deterministic
+        self.answers: list[str] = []
 
-    def __init__(self, chat: Callable[[str], str], name: str = "chat model") -> None:
-        self.chat, self.__name__ = chat, name
-        self.answers = self.unreadable = 0
-
-    def __call__(self, boards: Sequence[str]) -> list[int]:
-        return [self.action_in(self.chat(PROMPT.format(board=board))) for board in boards]
-
-    def action_in(self, reply: str) -> int:
-        named = set(re.findall(r"[a-z]+", reply.lower())) & set(MOVES)
-        self.answers += 1
-        self.unreadable += len(named) != 1
-        return MOVES.index(named.pop()) if len(named) == 1 else STAY
+    def __call__(self, boards: Sequence[str]) -> list[str]:
+        answers = [moves_in(self.chat(PROMPT.format(board=board))) for board in boards]
+        self.answers.extend(answers)
+        return [moves or STAY for moves in answers]
 
 
-def hugging_face_chat(name: str, max_tokens: int) -> Callable[[str], str]:
-    from transformers import AutoModelForCausalLM, AutoTokenizer
+def server_chat(model: str, base_url: str, **settings: Any) -> Callable[[str], str]:
+    from openai import OpenAI
 
-    tokenizer = AutoTokenizer.from_pretrained(name)
-    model = AutoModelForCausalLM.from_pretrained(name, dtype="float32")  # CPUs crawl at 16 bits
+    client = OpenAI(base_url=base_url, api_key=os.environ.get("OPENAI_API_KEY") or "none")
 
-    @cache  # it never samples, so a position that comes back gets the same reply
     def chat(prompt: str) -> str:
-        asked = tokenizer.apply_chat_template(
-            [{"role": "user", "content": prompt}],
-            add_generation_prompt=True,
-            return_dict=True,
-            return_tensors="pt",
-        )
-        said = model.generate(**asked, max_new_tokens=max_tokens, do_sample=False)
-        return tokenizer.decode(said[0, asked["input_ids"].shape[1] :], skip_special_tokens=True)
+        messages = [{"role": "user", "content": prompt}]
+        # Every server can stream its reply, and some can do nothing else.
+        with client.chat.completions.create(
+            model=model, messages=messages, stream=True, **settings
+        ) as parts:
+            return "".join(part.choices[0].delta.content or "" for part in parts if part.choices)
 
     return chat
 
 
-def score(player: ChatPlayer, maps: str, levels: int, max_steps: int) -> str:
+def score(player: ChatPlayer, maps: str, levels: int, **options: Any) -> str:
     result = sa.evaluate(
         player,
         sa.read_levels(maps)[:levels],
-        env="python",
         observation="text",
         symbols="vagen",  # spaced out, so that a token is seldom more than a square
         stay=True,
-        max_steps=max_steps,
+        **options,
     )
-    return f"{result}\nUnreadable answers: {player.unreadable} of {player.answers}"
+    lines = [str(result)]
+    if not player.deterministic:
+        lines.append(f"pass@{options['episodes']}: {result.pass_at(options['episodes']):.1%}")
+    unreadable = player.answers.count("")
+    return "\n".join([*lines, f"Unreadable new answers: {unreadable} of {len(player.answers)}"])
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description="Score a chat model, beside random play.")
-    parser.add_argument("model", nargs="?", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("model", help="its name on the server")
+    parser.add_argument("--base-url", default="http://127.0.0.1:8000/v1")
     parser.add_argument("--maps", default="5x5/unseen")
     parser.add_argument("--levels", type=int, default=30, help="play only this many")
     parser.add_argument("--max-steps", type=int, default=10)
-    parser.add_argument("--max-tokens", type=int, default=24, help="in a reply")
+    parser.add_argument("--max-tokens", type=int, default=256, help="in a reply")
+    parser.add_argument("--temperature", type=float, default=0)
+    parser.add_argument("--episodes", type=int, default=4, help="for a level, if it samples")
+    parser.add_argument("--workers", type=int, default=1, help="requests at once")
+    parser.add_argument("--record", help="a file that keeps the answers, to carry on from")
     given = parser.parse_args()
-    player = ChatPlayer(hugging_face_chat(given.model, given.max_tokens), given.model)
-    print(score(player, given.maps, given.levels, given.max_steps))
+
+    settings = {"temperature": given.temperature, "max_tokens": given.max_tokens}
+    # A record is refused under another name, so the name holds all that shapes the replies.
+    name = f"{given.model} (temperature {given.temperature:g}, {given.max_tokens} tokens)"
+    chat = server_chat(given.model, given.base_url, **settings)
+    player = ChatPlayer(chat, name, deterministic=given.temperature == 0)
+    options = {key: vars(given)[key] for key in ("max_steps", "episodes", "workers", "record")}
+    try:
+        print(score(player, given.maps, given.levels, **options))
+    except sa.SokobanError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

@@ -229,7 +229,7 @@ def solver_for(
     policy = load_model(model)
     if isinstance(policy, SolverGuide):
         return _any_solution(limits, policy.weights)
-    from sokoban_agents.models.push_guide import guide_in
+    from sokoban_agents.models.guides import guide_in
 
     guide = guide_in(policy, model)
     return Solver(lambda level: guided_search(level, guide, **limits), policy.metadata.taught)

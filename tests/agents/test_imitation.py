@@ -9,9 +9,9 @@ import sokoban_agents as sa
 from sokoban_agents.agents.imitation import losses
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.levels import WALL, orient, read_levels
+from sokoban_agents.models.export import OPERATORS
+from sokoban_agents.models.guides import guide_in
 from sokoban_agents.models.loading import load_model, model_file
-from sokoban_agents.models.push_guide import load_guide
-from sokoban_agents.models.unity_operators import OPERATORS
 from sokoban_agents.networks.push_batches import batch_of, judged
 from sokoban_agents.networks.push_network import Heads, PushNetwork
 from sokoban_agents.networks.push_optimizer import orthogonalised
@@ -112,7 +112,7 @@ def test_the_shipped_model_is_small_owns_up_to_its_teacher_and_solves_unseen_lev
 
 
 def test_the_shipped_model_shortens_the_search():
-    levels, guide = read_levels("10x10/valid")[:5], load_guide("default")
+    levels, guide = read_levels("10x10/valid")[:5], guide_in(load_model("default"), "default")
     guided = [guided_search(level, guide, max_seconds=600) for level in levels]
     assert {found.status for found in guided} == {"solved"}
     unguided = sum(guided_search(level, max_expansions=2000).expansions for level in levels)
@@ -121,4 +121,4 @@ def test_the_shipped_model_shortens_the_search():
 
 def test_a_model_with_no_push_scores_cannot_guide():
     with pytest.raises(SokobanError, match="needs scores for pushes"):
-        load_guide("random")
+        guide_in(load_model("random"), "random")

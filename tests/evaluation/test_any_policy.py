@@ -222,7 +222,7 @@ def test_a_policy_that_raises_is_traced_to_its_level_and_step():
 @pytest.mark.parametrize(
     ("policy", "options", "cause"),
     [
-        (lambda _: None, {}, r"each of 6 boards, but returned None at step 1 of level 'walk 0'"),
+        (lambda _: None, {}, r"each of 6 boards, .* returned None at step 1 of level 'walk 0'"),
         (lambda _: 3, {}, "many boards at once"),
         (lambda p: np.zeros((len(p), 4)), {}, r"float64 shaped \(6, 4\) at step 1"),
         (lambda p: [3, 3, 7] * 2, {}, "chose 7 at step 1 of level 'walk 2', but .* 0 to 3"),

@@ -10,7 +10,7 @@ from sokoban_agents.envs.game import Game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import View
 from sokoban_agents.levels import read_levels
-from sokoban_agents.models import unity_export
+from sokoban_agents.models import export
 from sokoban_agents.models.loading import load_model, save_model
 from sokoban_agents.models.network_policy import NetworkPolicy
 from sokoban_agents.models.policy import Metadata
@@ -59,8 +59,8 @@ def test_a_model_and_its_export_read_the_added_plane(kind, tmp_path):
 
 
 def test_unity_is_told_the_game_and_its_planes(tmp_path, monkeypatch):
-    monkeypatch.setattr(unity_export, "unity_project", lambda: tmp_path)
-    path = unity_export.export_to_unity(model_of("table"), "ice")
+    monkeypatch.setattr(export, "unity_project", lambda: tmp_path)
+    path = export.export_to_unity(model_of("table"), "ice")
     settings = json.loads(path.with_suffix(".json").read_text())
     assert (settings["game"], settings["planes"]) == ("0a1b", 5)
 

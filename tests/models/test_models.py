@@ -15,10 +15,10 @@ from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import View
 from sokoban_agents.levels import read_levels
 from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.models.export import OPERATORS
 from sokoban_agents.models.loading import load_model, model_file, recorded_loads, save_model
 from sokoban_agents.models.policy import Metadata
 from sokoban_agents.models.table import TablePolicy, keys_of
-from sokoban_agents.models.unity_operators import OPERATORS
 from sokoban_agents.runs.provenance import Provenance
 from support import ROOT
 from training_support import run_onnx, trained

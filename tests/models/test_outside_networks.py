@@ -13,8 +13,8 @@ from torch import nn
 from torch.distributions import Categorical
 
 import sokoban_agents as sa
-from sokoban_agents.models import unity_export
-from sokoban_agents.models.unity_operators import OPERATORS
+from sokoban_agents.models import export
+from sokoban_agents.models.export import OPERATORS
 from support import command
 from training_support import run_onnx
 
@@ -144,7 +144,7 @@ def test_a_run_with_memory_remembers_for_one_episode_and_has_its_trainers_name(t
     result = sa.evaluate(tmp_path, "#####|#@$.#|#####", env="python")
     assert (result.label, result.levels[0].trace) == (trainer, "udlR")
     assert result.pooled_win_rate == 1
-    assert len(result.levels[0].pooled_accuracies) == 250  # so every one took four steps
+    assert result.levels[0].pooled_episodes == 250  # so every one took four steps
 
 
 @pytest.mark.parametrize(
@@ -153,13 +153,13 @@ def test_a_run_with_memory_remembers_for_one_episode_and_has_its_trainers_name(t
 def test_a_network_plays_and_is_exported_for_unity(make, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [*sys.path])
-    monkeypatch.setattr(unity_export, "unity_project", lambda: tmp_path)
+    monkeypatch.setattr(export, "unity_project", lambda: tmp_path)
     monkeypatch.setattr(sys.modules["__main__"], "net", net := make(), raising=False)
     assert evaluate(net) == evaluate(linear)
     command("export", "__main__:net", "--view", "board")
     command("export", "__main__:net", "--view", "board", "--to-unity")
     content = (tmp_path / "__main__-net.onnx").read_bytes()
-    assert content == (tmp_path / unity_export.MODELS / "__main__-net.onnx").read_bytes()
+    assert content == (tmp_path / export.MODELS / "__main__-net.onnx").read_bytes()
     outputs = run_onnx(content, BOARDS, np.ones((50, 4)))
     assert (outputs["deterministic_discrete_actions"].ravel() == BEST).all()
     assert {node.op_type for node in onnx.load_from_string(content).graph.node} <= OPERATORS

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from sokoban_agents.cli.main import app
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import View
-from sokoban_agents.models import unity_export
+from sokoban_agents.models import export
 from sokoban_agents.models.loading import load_model
 
 CLONING = {"behavioral_cloning": {"demo_path": "a.demo"}}
@@ -74,9 +74,9 @@ def test_a_shape_that_no_player_sends_is_refused(tmp_path, shape, flags, cause):
 
 @pytest.mark.parametrize(("shape", "sensor"), [((4, 5, 5), "grid"), ((100,), None)])
 def test_unity_is_told_of_the_grid_sensor(tmp_path, monkeypatch, shape, sensor):
-    monkeypatch.setattr(unity_export, "unity_project", lambda: tmp_path)
+    monkeypatch.setattr(export, "unity_project", lambda: tmp_path)
     run = stock_run(tmp_path / "run", shape, ["--view", "window"])
-    exported = unity_export.export_to_unity(load_model(run), "mine")
+    exported = export.export_to_unity(load_model(run), "mine")
     settings = json.loads(exported.with_suffix(".json").read_text())
     assert (settings["view"], settings["width"], settings.get("sensor")) == ("window", 5, sensor)
     assert onnx.load(exported).graph == onnx.load(run / "Sokoban.onnx").graph
@@ -111,30 +111,32 @@ def test_a_file_that_is_copied_out_of_its_run_needs_its_view_and_knows_no_rooms(
     assert (policy.view, policy.metadata.provenance.complete) == (load_model(run).view, False)
 
 
-def export(*arguments):
+def run_export(*arguments):
     return CliRunner().invoke(app, ["export", *map(str, arguments)])
 
 
 def test_an_export_replaces_only_what_it_is_told_to(tmp_path, monkeypatch):
-    monkeypatch.setattr(unity_export, "unity_project", lambda: tmp_path)
-    run, models = stock_run(tmp_path / "run", (100,)), tmp_path / unity_export.MODELS
+    monkeypatch.setattr(export, "unity_project", lambda: tmp_path)
+    run, models = stock_run(tmp_path / "run", (100,)), tmp_path / export.MODELS
     models.mkdir(parents=True)
     (models / "run.json").write_text("mine")
-    assert export(run, "-o", tmp_path / "a.onnx", "--to-unity").exit_code
+    assert run_export(run, "-o", tmp_path / "a.onnx", "--to-unity").exit_code
     assert (models / "run.json").read_text() == "mine"
     assert not (tmp_path / "a.onnx").exists()
 
     assert (
-        export(run, "--to-unity", "--force").exit_code == export(run, "--to-unity").exit_code == 0
+        run_export(run, "--to-unity", "--force").exit_code
+        == run_export(run, "--to-unity").exit_code
+        == 0
     )
     final, settings = (models / "run.onnx").read_bytes(), (models / "run.json").read_text()
     assert json.loads(settings)["view"] == "board"
     (run / "Sokoban").mkdir()
     checkpoint = shutil.copy(run / "Sokoban.onnx", run / "Sokoban" / "Sokoban-500.onnx")
-    assert export(checkpoint, "--to-unity", "--force").exit_code == 0
+    assert run_export(checkpoint, "--to-unity", "--force").exit_code == 0
     assert (models / "run-500.onnx").is_file()
 
     # The same graph, but with no record of what it learned from.
     copy = shutil.copy(run / "Sokoban.onnx", tmp_path / "run.onnx")
-    assert export(copy, "--view", "board", "--to-unity").exit_code
+    assert run_export(copy, "--view", "board", "--to-unity").exit_code
     assert (models / "run.onnx").read_bytes() == final

@@ -6,7 +6,7 @@ import onnx
 import pytest
 
 from sokoban_agents.levels import read_levels
-from sokoban_agents.models.unity_export import MODELS
+from sokoban_agents.models.export import MODELS
 from support import ROOT
 
 CORRIDOR = "######|#@$ .#|######"

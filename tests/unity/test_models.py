@@ -10,9 +10,8 @@ from custom_games import change_game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import View
 from sokoban_agents.levels import read_levels
-from sokoban_agents.models.export import lookup_graph, with_actions
+from sokoban_agents.models.export import MODELS, export_to_unity, lookup_graph, with_actions
 from sokoban_agents.models.policy import Metadata, Policy
-from sokoban_agents.models.unity_export import MODELS, export_to_unity
 from support import ROOT
 
 RIGHT = 3

@@ -31,9 +31,8 @@ def export(
     """Write a model, a PyTorch module or a Stable-Baselines3 policy as ONNX for ML-Agents."""
     from sokoban_agents.cli.console import out
     from sokoban_agents.files import check_free, write_whole
-    from sokoban_agents.models.export import exported, would_lose
+    from sokoban_agents.models.export import export_to_unity, exported, place_for, would_lose
     from sokoban_agents.models.loading import is_bundled, load_model
-    from sokoban_agents.models.unity_export import export_to_unity, place_for
 
     if output and output.suffix.lower() != ".onnx":
         raise SokobanError(f"--output {output}: give a name that ends in .onnx.")

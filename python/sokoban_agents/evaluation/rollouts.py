@@ -1,7 +1,7 @@
 """Playing a model on levels, many at once, and keeping what happened."""
 
-import math
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -10,7 +10,8 @@ import numpy as np
 
 from sokoban_agents.arrays import Bools, Bytes, Ints
 from sokoban_agents.envs.game import Game
-from sokoban_agents.evaluation.driver import Driver, driving, moves_in
+from sokoban_agents.evaluation.driver import Driver, check_calls, driving, moves_in
+from sokoban_agents.evaluation.record import open_record
 from sokoban_agents.evaluation.results import Options
 from sokoban_agents.game.episodes import RUNNING, SOLVED, begin_episode, play
 from sokoban_agents.game.observations import write_mask
@@ -56,12 +57,16 @@ def play_levels(
     on_progress: OnProgress = silence,
 ) -> tuple[list[list[Outcome]], list[bytes]]:
     """Each level's episodes, and the moves of its first. Any player gives the same for a seed."""
+    check_calls(policy, options)
     most, numbers, pace = _MOST_BOARDS, _MOST_NUMBERS, 0.0
     if game.env == EDITOR:  # few and slow enough to follow
         most, numbers, pace = _EDITOR_BOARDS, _EDITOR_NUMBERS, _EDITOR_PACE
     inputs = game.view_for(settings, levels).inputs
     inputs *= max(1, policy.form.tile**2 // _PIXELS_A_NUMBER)
     room = max(1, min(most, numbers // inputs))
+    is_slow = bool(options.workers or options.record) or policy.form.observation == "text"
+    if is_slow and policy.needs_every_row:
+        room = 1  # in a batch it would be asked about the levels that have ended
     at_once = min(len(levels), room)
     boards = at_once * min(quota.episodes, room // at_once)  # spare ones share a level's episodes
 
@@ -72,17 +77,23 @@ def play_levels(
         ended = min(at_once, len(levels) - len(moves)) * share_of_batch
         on_progress((len(moves) + ended) / len(levels), f"{policy.label} is playing")
 
-    terms: dict[str, Any] = {"pace": pace, "seed": options.seed, "greedy": options.greedy}
-    with driving(policy, game, levels, settings, boards, **terms) as driver:
+    terms = options.model_dump(include={"seed", "greedy", "workers"})
+    terms["pace"] = pace
+    with ExitStack() as stack:
+        if options.record:
+            record = open_record(options.record, policy, game, levels, options)
+            terms["record"] = stack.enter_context(closing(record))
+        driver = stack.enter_context(driving(policy, game, levels, settings, boards, **terms))
         for first in range(0, len(levels), at_once):
-            batch = _play_batch(driver, range(len(levels))[first : first + at_once], quota, tell)
+            some = range(len(levels))[first : first + at_once]
+            batch = _play_batch(driver, some, quota, is_slow, tell)
             outcomes += batch[0]
             moves += batch[1]
     return outcomes, moves
 
 
 def _play_batch(
-    driver: Driver, levels: range, quota: Quota, tell: Callable[[float], None]
+    driver: Driver, levels: range, quota: Quota, is_slow: bool, tell: Callable[[float], None]
 ) -> tuple[list[list[Outcome]], list[bytes]]:
     """Board b plays level b % len(levels). Each board's share of episodes is fixed beforehand,
     since taking whichever end first would favour short ones.
@@ -90,12 +101,13 @@ def _play_batch(
     boards, count = driver.env.num_envs, len(levels)
     round_of, level_of = np.divmod(np.arange(boards), count)
     rounds = min(quota.episodes, boards // count)
-    share = math.ceil(quota.episodes / rounds)
+    # Equal shares may come to a few episodes more than the quota, which a slow policy is spared.
+    share = np.ceil((quota.episodes - round_of * is_slow) / rounds)
     episodes, steps = np.zeros(boards, int), np.zeros(count, int)
     history: list[Any] = []
     ends: list[Any] = []  # a column for each episode: its board, and its `Outcome`
 
-    driver.begin(levels.start + level_of)
+    driver.begin(levels.start + level_of, round_of, rounds)
     driver.ask_only(busy := round_of < rounds)
     playing, is_first_episode = int(busy.sum()), True
     while playing:
@@ -110,7 +122,7 @@ def _play_batch(
             makes_up_steps = (round_of[ended] == rounds - 1) & (
                 steps[level_of[ended]] < quota.steps
             )
-            busy[ended] = (episodes[ended] < share) | makes_up_steps
+            busy[ended] = (episodes[ended] < share[ended]) | makes_up_steps
             playing, is_first_episode = np.count_nonzero(busy), not episodes[:count].all()
             driver.ask_only(busy)
 

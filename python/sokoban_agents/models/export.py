@@ -1,22 +1,30 @@
-"""ONNX in the form that ML-Agents runs: `obs_0` and `action_masks` in, actions out."""
+"""ONNX in the form that ML-Agents runs, with `obs_0` and `action_masks` in and actions out, and
+putting it where the Unity scene lists it.
+"""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
-from onnx import GraphProto, TensorProto, helper, numpy_helper
+from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 
 from sokoban_agents.arrays import Bytes, Floats
 from sokoban_agents.errors import SokobanError
+from sokoban_agents.files import check_free, write_whole
+from sokoban_agents.game.settings import PLANES
 from sokoban_agents.models.policy import METADATA_KEY, Metadata, Policy
-from sokoban_agents.models.unity_operators import check_operators, rewrite_pooling
+from sokoban_agents.unity.editor import unity_project
+from sokoban_agents.unity.meta import write_meta
 
 OPSET = 13
 OBSERVATIONS, MASKS, SCORES = "obs_0", "action_masks", "scores"
 SAMPLED_ACTIONS, BEST_ACTIONS = "discrete_actions", "deterministic_discrete_actions"
+MODELS = Path("Assets/Sokoban/Resources/Models")
 
+_SETTINGS_VERSION = 1
 _IR_VERSION = 7  # the one that came with opset 13; runtimes refuse those newer than themselves
 _FORBIDDEN_SCORE = 1e8
 
@@ -43,7 +51,7 @@ def lookup_graph(known: Bytes, scores: Floats) -> GraphProto:
 def with_actions(graph: GraphProto, metadata: Metadata) -> bytes:
     """Finish a graph that computes `scores` from `obs_0`, and return the model's bytes."""
     actions = metadata.view.actions
-    rewrite_pooling(graph)
+    _rewrite_pooling(graph)
     graph.input.append(_batch(MASKS, TensorProto.FLOAT, actions))
     graph.initializer.extend([_floats("one", 1), _floats("forbidden_score", _FORBIDDEN_SCORE)])
     graph.node.extend(
@@ -80,7 +88,7 @@ def with_actions(graph: GraphProto, metadata: Metadata) -> bytes:
     return bytes(model.SerializeToString())
 
 
-def _choice(sampled: bool) -> list[onnx.NodeProto]:
+def _choice(sampled: bool) -> list[NodeProto]:
     if not sampled:
         return [helper.make_node("ArgMax", ["masked"], [SAMPLED_ACTIONS], axis=1, keepdims=1)]
     return [
@@ -125,7 +133,7 @@ def metadata_in(model: onnx.ModelProto, path: Path) -> Metadata | None:
 def exported(policy: Policy) -> bytes:
     """Its ONNX form, if Unity would play that as we do."""
     content = policy.to_onnx()
-    check_operators(onnx.load_model_from_string(content).graph, policy.label)
+    _check_operators(onnx.load_model_from_string(content).graph, policy.label)
     return content
 
 
@@ -143,3 +151,150 @@ def would_lose(path: Path, content: bytes) -> bool:
     return old.graph != new.graph or any(
         getattr(before, key) != getattr(after, key) for key in said
     )
+
+
+def export_to_unity(policy: Policy, name: str, force: bool = False) -> Path:
+    """Write NAME.onnx and its settings, NAME.json, and return the first one's path.
+
+    Another model of that name is replaced only with `force`.
+    """
+    policy = policy.for_export()
+    content = exported(policy)
+    model = place_for(content, name, force)
+    settings: dict[str, object] = {
+        "version": _SETTINGS_VERSION,
+        "view": policy.view.kind,
+        "height": policy.view.height,
+        "width": policy.view.width,
+        "stay": policy.view.stay,
+        "sampled": policy.sampled,
+        "game": policy.metadata.game,
+    }
+    if policy.view.planes != PLANES:
+        settings["planes"] = policy.view.planes
+    if policy.sensor != "vector":
+        settings["sensor"] = policy.sensor
+    settings_text = json.dumps(settings, indent=2) + "\n"
+    for asset, data in ((model, content), (model.with_suffix(".json"), settings_text.encode())):
+        write_whole(asset, data)
+        write_meta(asset, unity_project())
+    return model
+
+
+def place_for(content: bytes, name: str, force: bool) -> Path:
+    """Where the model in `content` goes, if it may."""
+    # Unity skips files that start with a dot, and a name must stay inside the folder.
+    if not re.fullmatch(r"\w([\w .+=,-]{0,98}[\w+=-])?", name):
+        raise SokobanError(
+            f"{name!r} cannot name a model in Unity. Choose a --name of letters, digits and dashes."
+        )
+    model = unity_project() / MODELS / f"{name}.onnx"
+    settings = model.with_suffix(".json")
+    for asset in (model, settings):
+        check_free(asset, force=True)
+    if not force and (would_lose(model, content) or (settings.exists() and not model.exists())):
+        raise SokobanError(
+            f"The Unity project already has another model called '{name}'. "
+            "Choose a different --name, or pass --force to replace it."
+        )
+    return model
+
+
+# What Unity's inference package plays as ONNX Runtime does. The facts are from the importer and
+# `supported-operators.md` of `com.unity.ai.inference` 2.4. The importer refuses an operator that it
+# lacks, but only warns of such an attribute, and then ignores it.
+
+_OPERATORS = """
+    Abs Acos Acosh Add And ArgMax ArgMin Asin Asinh Atan Atanh AveragePool BatchNormalization
+    Bernoulli BitwiseAnd BitwiseNot BitwiseOr BitwiseXor BlackmanWindow Cast CastLike Ceil Celu Clip
+    Compress Concat Constant ConstantOfShape Conv ConvTranspose Cos Cosh CumSum DFT DepthToSpace Div
+    Dropout Einsum Elu Equal Erf Exp Expand Flatten Floor Gather GatherElements GatherND Gemm
+    GlobalAveragePool GlobalMaxPool Greater GreaterOrEqual GridSample HammingWindow HannWindow
+    HardSigmoid HardSwish Hardmax Identity InstanceNormalization IsInf IsNaN LRN LSTM
+    LayerNormalization LeakyRelu Less LessOrEqual Log LogSoftmax MatMul Max MaxPool Mean
+    MelWeightMatrix Min Mish Mod Mul Multinomial Neg NonMaxSuppression NonZero Not OneHot Or PRelu
+    Pad Pow RandomNormal RandomNormalLike RandomUniform RandomUniformLike Range Reciprocal ReduceL1
+    ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum
+    ReduceSumSquare Relu Reshape Resize RoiAlign Round STFT Scatter ScatterElements ScatterND Selu
+    Shape Shrink Sigmoid Sign Sin Sinh Size Slice Softmax Softplus Softsign SpaceToDepth Split Sqrt
+    Squeeze Sub Sum Tan Tanh ThresholdedRelu Tile TopK Transpose Trilu Unsqueeze Upsample Where Xor
+"""
+OPERATORS = frozenset(_OPERATORS.split())
+
+_INTERPOLATIONS = ("nearest", "linear")
+_ALLOWED_VALUES: dict[str, dict[str, tuple[Any, ...]]] = {
+    "AveragePool": {"ceil_mode": (0,), "count_include_pad": (0,), "dilations": (1,)},
+    "BatchNormalization": {"spatial": (1,), "training_mode": (0,)},
+    "Constant": {"sparse_value": (), "value_string": (), "value_strings": ()},
+    "ConvTranspose": {"output_shape": ()},
+    "LayerNormalization": {"axis": (-1,)},
+    "MaxPool": {"ceil_mode": (0,), "dilations": (1,), "storage_order": (0,)},
+    "Resize": {
+        "mode": _INTERPOLATIONS,
+        "coordinate_transformation_mode": (
+            *("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric"),
+        ),
+        "antialias": (0,),
+        "cubic_coeff_a": (-0.75,),
+        "exclude_outside": (0,),
+        "extrapolation_value": (0,),
+    },
+    "Upsample": {"mode": _INTERPOLATIONS},
+}
+"""The attributes that Unity honours only at these values. A list is judged item by item."""
+
+_FIRST_OUTPUT_ONLY = ("BatchNormalization", "Dropout", "MaxPool")
+
+
+def _check_operators(graph: GraphProto, name: str) -> None:
+    """Refuse a graph that Unity would not import, or would play differently."""
+    for node in graph.node:
+        if unsupported := _unsupported_part(node):
+            raise SokobanError(
+                f"{name} uses {unsupported}, which Unity does not support. Change that layer, or "
+                "play it in the editor through `sokoban watch --env editor`."
+            )
+
+
+def _unsupported_part(node: NodeProto) -> str | None:
+    if node.op_type not in OPERATORS:
+        return str(node.op_type)
+    if node.op_type in _FIRST_OUTPUT_ONLY and any(node.output[1:]):
+        return f"the second output of {node.op_type}"
+    attributes = _attributes(node)
+    for key, allowed in _ALLOWED_VALUES.get(node.op_type, {}).items():
+        value = attributes.get(key, [])
+        if any(one not in allowed for one in (value if isinstance(value, list) else [value])):
+            return f"{node.op_type} with {key}={value!r:.40}"
+    return None
+
+
+def _rewrite_pooling(graph: GraphProto) -> None:
+    """Turn each average that counts its padding, as PyTorch's do, into a Pad and a plain average.
+
+    The result is the same, and Unity's average never counts padding.
+    """
+    for index, node in reversed(list(enumerate(graph.node))):
+        attributes = _attributes(node)
+        if node.op_type != "AveragePool" or not attributes.pop("count_include_pad", 0):
+            continue
+        if attributes.get("ceil_mode"):
+            continue  # no exact form, so `_check_operators` refuses it
+        pads, source = attributes.pop("pads", []), node.input[0]
+        if any(pads):
+            before, after = np.reshape(pads, (2, -1))
+            widths = np.array([0, 0, *before, 0, 0, *after], np.int64)  # none for boards, channels
+            padded, widths_name = f"{node.output[0]}_padded", f"{node.output[0]}_pads"
+            graph.initializer.append(numpy_helper.from_array(widths, widths_name))
+            graph.node.insert(index, helper.make_node("Pad", [source, widths_name], [padded]))
+            index, source = index + 1, padded
+        plain = helper.make_node("AveragePool", [source], list(node.output), **attributes)
+        graph.node[index].CopyFrom(plain)
+
+
+def _attributes(node: NodeProto) -> dict[str, Any]:
+    values = {one.name: helper.get_attribute_value(one) for one in node.attribute}
+    return {
+        key: value.decode(errors="replace") if isinstance(value, bytes) else value
+        for key, value in values.items()
+    }

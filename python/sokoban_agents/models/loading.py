@@ -188,14 +188,6 @@ def model_file(model: str | Path) -> Path:
     return path
 
 
-def run_of(model: str | Path) -> Path | None:
-    """The run folder that a model lies in, if any. `mlagents-learn` keeps some a folder down."""
-    if model == RANDOM or names_code(model):
-        return None
-    run = Run.holding(model_file(model))
-    return run.folder if run else None
-
-
 def _with_its_runs_record(policy: Policy, path: Path) -> Policy:
     """A file that does not say what it learned from takes that from the run that it lies in."""
     if policy.is_outside or "provenance" in policy.metadata.model_fields_set:

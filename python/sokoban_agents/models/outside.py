@@ -57,9 +57,12 @@ class Adapter:
     chooser: Callable[[np.random.Generator, bool], Choose] | None = None
     """Takes a generator, and whether to play the best action."""
     exporter: Callable[[Metadata], Policy] | None = None
+    reset: Callable[[Bools], Any] | None = None
     sampled: bool = False
+    is_callable: bool = False
     remembers: bool = False
     wants_masks: bool = False
+    wants_env_ids: bool = False
 
     # The reason that it cannot do each of these, if it cannot.
     why_no_greedy: str = ""
@@ -78,6 +81,7 @@ class OutsidePolicy(Policy):
         self.form, self.any_size = given.form, given.leaves_size_open
         self.any_planes = given.planes is None
         self.remembers, self.wants_masks = adapter.remembers, adapter.wants_masks
+        self.is_callable, self.wants_env_ids = adapter.is_callable, adapter.wants_env_ids
         self._adapter = adapter
 
     @property
@@ -102,6 +106,10 @@ class OutsidePolicy(Policy):
             return drawn_actions(scores, masks, rng)
 
         return choose
+
+    def reset(self, started: Bools) -> None:
+        if self._adapter.reset and started.any():
+            self._adapter.reset(started)
 
     def check_terms(self, greedy: bool, mask: str) -> None:
         if greedy and self.sampled and self._adapter.why_no_greedy:
@@ -134,12 +142,16 @@ class OutsidePolicy(Policy):
 
 def from_function(function: Function, name: str, given: Given) -> Policy:
     """Unless its `deterministic` attribute is true, it is played like one that samples."""
-    wants_masks = _MASKS in _keywords(function)
+    keywords, reset = _keywords(function), getattr(function, "reset", None)
+    wants_masks = _MASKS in keywords
     adapter = Adapter(
         chooser=partial(_function_chooser, function, wants_masks),
         sampled=getattr(function, "deterministic", False) is not True,
-        remembers=callable(getattr(function, "reset", None)),
+        reset=reset if callable(reset) else None,
+        is_callable=True,
+        remembers=callable(reset),
         wants_masks=wants_masks,
+        wants_env_ids="env_ids" in keywords,
         why_no_greedy="it gives only actions. If it never samples, say so by setting its attribute "
         "`deterministic` to True",
         why_no_mask="" if wants_masks else f"it has no `{_MASKS}` parameter",
@@ -151,12 +163,8 @@ def from_function(function: Function, name: str, given: Given) -> Policy:
 def _function_chooser(
     function: Function, wants_masks: bool, _rng: np.random.Generator, _best: bool
 ) -> Choose:
-    reset = getattr(function, "reset", None)
-
-    def choose(observations: Any, masks: Bools, started: Bools) -> Any:
-        if callable(reset) and started.any():
-            reset(started.copy())
-        return function(observations, **{_MASKS: masks} if wants_masks else {})
+    def choose(observations: Any, masks: Bools, _started: Bools, **env_ids: Ints) -> Any:
+        return function(observations, **{_MASKS: masks} if wants_masks else {}, **env_ids)
 
     return choose
 
@@ -193,7 +201,9 @@ def from_predictor(model: Predicts, name: str, given: Given) -> Policy:
         chooser=partial(_predictor_chooser, model, normalizer, keywords),
         exporter=partial(_export_predictor, model, normalizer) if shape else None,
         sampled=getattr(model, "deterministic", False) is not True,
-        remembers=True,  # any call may return a state, and only its owner can tell the boards in it
+        is_callable=True,
+        # Any call may return a state, and only its owner can tell the boards in that.
+        remembers=bool({"state", "episode_start"} & keywords),
         wants_masks=_MASKS in keywords,
         why_no_greedy=lacks("deterministic"),
         why_no_mask=lacks(_MASKS),
@@ -314,7 +324,8 @@ def from_onnx(file: "OnnxFile", given: Given) -> Policy:
         choices = width if gives_scores and isinstance(width, int) else None
         given = fitted(str(path), shape, choices, given)
     elif len(shape) == 3 and shape[0] in PLANE_COUNTS and given.form.observation == "planes":
-        shape, given = (), given._replace(planes=shape[0])
+        given = given._replace(planes=shape[0])
+        shape = ()
     else:
         raise SokobanError(f"{path} takes {list(shape)}. Only planes may leave their size open.")
 

@@ -14,6 +14,7 @@ from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import PLANES, GameSettings, View
 from sokoban_agents.levels import Level
 from sokoban_agents.models.forms import Form
+from sokoban_agents.runs.mlagents import WITH_DEMONSTRATIONS
 from sokoban_agents.runs.provenance import Provenance
 from sokoban_agents.serialize import check_format, format_header
 
@@ -22,11 +23,13 @@ if TYPE_CHECKING:
 
 MODEL_VERSION = 1
 METADATA_KEY = "sokoban_agents"  # in the metadata of an ONNX or a safetensors file
-WITH_DEMONSTRATIONS = "+demo"
 OWN_WEIGHTS = "To play your own network, load it in mine.py and name it as mine:model."
 
-Choose = Callable[[Any, Bools, Bools], Any]
-"""From observations, masks and which boards begin an episode, to an action for each board."""
+Choose = Callable[..., Any]
+"""From observations, masks and which boards begin an episode, to an action for each board.
+
+A policy that `wants_env_ids` also takes that keyword: the numbers of the boards that it is shown.
+"""
 
 
 class Metadata(Section):
@@ -57,11 +60,6 @@ class Metadata(Section):
         return validated(Metadata, values, str(source))
 
 
-def agent_label(agent: str, taught: bool = False) -> str:
-    """An agent's name for tables and captions, which owns up to help from the solver."""
-    return f"{agent} (taught by a solver)" if taught or is_taught(agent) else agent
-
-
 def is_taught(agent: str) -> bool:
     return agent == "imitation" or agent.endswith(WITH_DEMONSTRATIONS)
 
@@ -87,7 +85,9 @@ class Policy(ABC):
     file: Path | None = None  # where it was loaded from
     form = Form()
     is_outside = False  # whether its answers and its errors may be anything at all
-    remembers = False  # if so, it is shown every board at every step, each in its own row
+    is_callable = False  # whether it is a function or a `predict`, which may be slow or cost money
+    remembers = False  # whether an action may depend on the episode so far
+    wants_env_ids = False  # whether it asks which boards it is shown
     wants_masks = False  # whether it asks for them, as if it had trained under one
 
     def __init__(self, metadata: Metadata) -> None:
@@ -106,7 +106,13 @@ class Policy(ABC):
 
     @property
     def label(self) -> str:
-        return agent_label(self.metadata.agent, self.metadata.taught)
+        """Its name for tables and captions, which owns up to help from a solver."""
+        return self.metadata.agent + (" (taught by a solver)" if self.metadata.taught else "")
+
+    @property
+    def needs_every_row(self) -> bool:
+        """Whether it knows the boards by their rows, so that it must be shown all of them."""
+        return self.remembers and not self.wants_env_ids
 
     @abstractmethod
     def scores(self, observations: Bytes) -> Floats:
@@ -151,8 +157,9 @@ class Policy(ABC):
         choices = self.view.actions if self.form.actions == "moves" else masks.shape[-1]
         if masks.shape != (boards, choices):
             raise SokobanError(f"act takes masks shaped {boards, choices}, not {masks.shape}.")
-        started = np.ones(boards, bool)
-        return np.asarray(self.chooser(rng, greedy)(observations, masks, started))
+        self.reset(started := np.ones(boards, bool))
+        ids = {"env_ids": np.arange(boards)} if self.wants_env_ids else {}
+        return np.asarray(self.chooser(rng, greedy)(observations, masks, started, **ids))
 
     def _check_observations(self, shape: tuple[int, ...]) -> None:
         if len(shape) == len(self.view.shape):
@@ -179,6 +186,9 @@ class Policy(ABC):
             return best_actions(scores, masks)
 
         return choose
+
+    def reset(self, started: Bools) -> None:  # noqa: B027
+        """Called before a step with a mask, over all the boards, of those that begin an episode."""
 
     def check_terms(self, greedy: bool, mask: str) -> None:  # noqa: B027
         """Refuse a `greedy` or a `mask` that it cannot obey."""

@@ -6,7 +6,7 @@ list of floor squares alone, which is three times quicker on Boxoban and mixes b
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -74,10 +74,6 @@ class PushNetwork(nn.Module):
         passed: list[Tensor] = []
         hidden = self._trunk(features, convolve, passed.append)
         return self._heads(hidden, torch.stack([*map(activity_of, passed)]))
-
-    def _judge(self, features: Tensor, taps: Tensor) -> tuple[Heads, Any]:
-        heads = self.judge(features, taps, with_activity=True)
-        return heads, heads.activity
 
     def _heads(self, hidden: Tensor, activity: Tensor | None = None) -> Heads:
         heads = hidden.float() @ self.heads

@@ -142,11 +142,3 @@ def _lines(packed: str) -> str:
 
 def _count(levels: Sequence[Level], packed: str) -> int:
     return int(np.isin(_numbers(room_ids(levels)), _unpacked(packed)).sum()) if packed else 0
-
-
-def write_rooms(folder: Path, rooms: set[str]) -> None:
-    write_provenance(folder, Provenance.of(rooms))
-
-
-def read_rooms(folder: Path) -> set[str]:
-    return set((read_provenance(folder) or Provenance()).room_ids())
