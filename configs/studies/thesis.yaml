@@ -6,6 +6,8 @@ description: >-
   not publish its maps, so ours are generated and the figures will differ.
 source: The thesis
 seeds: 2
+measures: [win_rate, accuracy, pooled_win_rate]
+curves: accuracy
 
 shared:
   env: python

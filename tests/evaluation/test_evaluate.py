@@ -65,7 +65,7 @@ def test_levels_that_measure_nothing_are_noted(caplog):
     levels = [EASY, drawn("####|#@*#|####", "done"), drawn("#####|#$@.#|#####", "lost")]
     result = evaluate(scripted(EASY, "r"), levels)
     assert [level.name for level in result.levels] == ["easy", "lost"]
-    assert (result.mean("solve_rate"), result.mean("win_rate")) == (0.5, 1)
+    assert (result.mean("solve_rate"), result.mean("win_rate")) == (0.5, 0.5)
     assert "'done'" in caplog.messages[0]
     assert "'lost'" in caplog.messages[1]
 

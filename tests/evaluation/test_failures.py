@@ -12,7 +12,7 @@ from PIL import Image
 import sokoban_agents as sa
 from sokoban_agents.envs.game import Game
 from sokoban_agents.envs.player import link
-from sokoban_agents.evaluation.intervals import paired_interval
+from sokoban_agents.evaluation.intervals import difference_interval
 from sokoban_agents.evaluation.results import groups_of
 from sokoban_agents.game.traces import replay, trace_of
 from sokoban_agents.solver import search
@@ -238,6 +238,6 @@ def test_compare_pairs_the_levels(tmp_path):
 def test_a_paired_interval_covers_the_truth(levels, only_a, only_b):
     chances = [only_a, only_b, 1 - only_a - only_b]
     samples = np.random.default_rng(0).choice([1, -1, 0], (1000, levels), p=chances)
-    low, high = np.array([paired_interval(sample) for sample in samples]).T
+    low, high = np.array([difference_interval(sample, 0 * sample) for sample in samples]).T
     assert np.mean((low <= only_a - only_b) & (only_a - only_b <= high)) > 0.93
     assert np.mean(high - low) < 2.5 / levels**0.5

@@ -4,16 +4,13 @@ import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import combinations
+from itertools import combinations, compress
 from pathlib import Path
-from statistics import fmean
 from typing import Any, Literal
-
-import numpy as np
 
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.evaluation.evaluate import prepare, warn_of_seen_levels
-from sokoban_agents.evaluation.intervals import paired_interval
+from sokoban_agents.evaluation.intervals import difference_interval
 from sokoban_agents.evaluation.results import RATES, TAUGHT, Result, overview
 from sokoban_agents.imports import may_need_full_install
 from sokoban_agents.levels.sources import LevelSource
@@ -27,7 +24,7 @@ _MOST_NAMES = 10
 
 @dataclass(frozen=True)
 class Difference:
-    """Model `a`'s rates less model `b`'s, on the same levels."""
+    """The rates of `a` less those of `b`, on the same levels. Each may have several seeds."""
 
     a: str
     b: str
@@ -35,16 +32,38 @@ class Difference:
     win_rate: float | None
     accuracy: float | None
     intervals: dict[str, tuple[float, float]]
-    """The paired 95% interval of each, by its name."""
+    """The 95% interval of each, by its name."""
     only_a: list[str]
     """The levels that `a` solves in some episode, and `b` in none."""
     only_b: list[str]
 
+    @staticmethod
+    def between(a: Result, b: Result, names: tuple[str, str] | None = None) -> "Difference":
+        means: dict[str, Any] = dict.fromkeys(RATES)
+        intervals, paired = {}, len(a.levels) > 1
+        for rate in RATES:
+            if (first := a.mean(rate)) is not None and (second := b.mean(rate)) is not None:
+                means[rate] = first - second
+                intervals[rate] = difference_interval(a.sample(rate), b.sample(rate), paired)
+        by_a, by_b = (one.table("solve_rate").any(axis=0) for one in (a, b))
+        return Difference(
+            *(names or (a.label, b.label)),
+            **means,
+            intervals=intervals,
+            only_a=[level.name for level in compress(a.levels, by_a & ~by_b)],
+            only_b=[level.name for level in compress(b.levels, by_b & ~by_a)],
+        )
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """That of the solve rate."""
+        return self.intervals["solve_rate"]
+
     @property
     def verdict(self) -> str:
-        low, high = self.intervals["solve_rate"]
+        low, high = self.interval
         if low <= 0 <= high:
-            return f"These levels do not show whether {self.a} or {self.b} solves more."
+            return f"These results do not show whether {self.a} or {self.b} solves more."
         return "{} solves more than {}.".format(*(self.a, self.b)[:: 1 if low > 0 else -1])
 
 
@@ -59,7 +78,8 @@ class Comparison(Shown):
 
     def to_dict(self) -> dict[str, Any]:
         """What `sokoban compare --json` prints."""
-        differences = json.loads(json.dumps([vars(one) for one in self.differences]))
+        pairs = [vars(one) | {"interval": one.interval} for one in self.differences]
+        differences = json.loads(json.dumps(pairs))  # no tuples
         results = [one.to_dict() for one in self.results]
         return {"results": results, "differences": differences, "notes": list(self.notes)}
 
@@ -68,12 +88,9 @@ class Comparison(Shown):
         random = {one.random.label: one.random for one in self.results}
         for result in self.results:  # random play may be one of the models
             random.pop(result.label, None)
-        rows = [
-            [f"{one.a} - {one.b}", *(_points(one, rate) for rate in RATES)]
-            for one in self.differences
-        ]
+        rows = [[f"{one.a} - {one.b}", _points(one)] for one in self.differences]
         parts = [first.title, *overview(self.results, list(random.values()))]
-        parts.append(Table(["points (paired 95%)", "solve rate", "win rate", "accuracy"], rows))
+        parts.append(Table(["difference", "solve rate, in points (95%)"], rows))
         for one in self.differences:
             parts += [one.verdict, _only(one.a, one.only_a), _only(one.b, one.only_b)]
         return parts
@@ -130,7 +147,8 @@ def compare(
                 random = evaluator.random_play(stay, result.by_pushes, quick)
                 baselines[actions] = replace(random, label=random.label + actions)
             results.append(replace(result, baseline=baselines[actions]))
-    return Comparison(results, [_difference(*pair) for pair in combinations(results, 2)], notes)
+    differences = [Difference.between(a, b) for a, b in combinations(results, 2)]
+    return Comparison(results, differences, notes)
 
 
 def _actions_unlike_the_rest(policy: Policy, policies: Sequence[Policy]) -> str:
@@ -151,24 +169,9 @@ def _names(given: Sequence[object], policies: Sequence[Policy]) -> list[str]:
     return [f"{one} #{n}" if names.count(one) > 1 else one for n, one in enumerate(names, 1)]
 
 
-def _difference(a: Result, b: Result) -> Difference:
-    means: dict[str, Any] = dict.fromkeys(RATES)
-    intervals = {}
-    for rate in RATES:
-        gaps = (a.table(rate) - b.table(rate)).ravel()
-        if len(gaps := gaps[~np.isnan(gaps)]):
-            means[rate], intervals[rate] = fmean(gaps), paired_interval(gaps)
-    pairs = list(zip(a.levels, b.levels, strict=True))
-    only_a = [one.name for one, other in pairs if one.solve_rate and not other.solve_rate]
-    only_b = [one.name for other, one in pairs if one.solve_rate and not other.solve_rate]
-    return Difference(a.label, b.label, intervals=intervals, only_a=only_a, only_b=only_b, **means)
-
-
-def _points(difference: Difference, rate: str) -> str:
-    if rate not in difference.intervals:
-        return "unknown"
-    mean, (low, high) = getattr(difference, rate), difference.intervals[rate]
-    return f"{mean * 100:+.1f} ({low * 100:+.1f} to {high * 100:+.1f})"
+def _points(difference: Difference) -> str:
+    low, high = difference.interval
+    return f"{difference.solve_rate * 100:+.1f} ({low * 100:+.1f} to {high * 100:+.1f})"
 
 
 def _only(model: str, levels: Sequence[str]) -> str:

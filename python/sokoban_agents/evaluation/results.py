@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal
@@ -29,12 +30,13 @@ TAUGHT, ANOTHER_GAME = " (taught by a solver)", ", trained in another game"
 """What a label owns up to."""
 
 _MOST_SIZES, _MOST_GROUPS = 12, 6
-_JSON_OF_A_LEVEL = (
-    *("name", "size", "boxes", "optimal", "best_moves", *RATES),
-    *("trace", "failure", "undecided", "fatal_move", "rescue"),
+_JSON_OF_A_RESULT = (
+    *("ceiling", "failures", "blocked_share"),
+    *("env", "game", "sampled", "seen_levels", "notes"),
 )
-_POOLING = (
-    "Pooled wins mislead: a level that is won quickly counts many times over. Judge by the rest."
+_JSON_OF_A_LEVEL = (
+    *("name", "size", "boxes", "optimal", "best_moves", *RATES, "move_ratio"),
+    *("trace", "failure", "undecided", "fatal_move", "rescue"),
 )
 
 
@@ -98,6 +100,13 @@ class LevelResult:
     @property
     def solved_episodes(self) -> int:
         return round(self.solve_rate * self.episodes)
+
+    @property
+    def move_ratio(self) -> float | None:
+        """The moves of its solved episodes, on average, over the fewest possible."""
+        if not (self.solved_episodes and self.best_moves):
+            return None
+        return self.moves[0] / self.solved_episodes / self.best_moves
 
     @property
     def frames(self) -> list[str]:
@@ -185,25 +194,39 @@ class Result(Shown):
         return next(iter(self.by_seed.values()))
 
     @cached_property
+    def boards(self) -> tuple[str, ...]:
+        """Equal for two results on the same levels."""
+        return tuple(level.board for level in self.levels)
+
+    @cached_property
     def cells(self) -> list[LevelResult]:
         """The result of every seed on every level."""
         return [level for levels in self.by_seed.values() for level in levels]
 
     def table(self, rate: str) -> Floats:
         """One of `RATES`, seeds by levels, with NaN where the optimal reward is unknown."""
-        rates = np.array([getattr(level, rate) for level in self.cells], float)
-        return rates.reshape(len(self.by_seed), -1)
+        return self._tables[rate]
+
+    @cached_property
+    def _tables(self) -> dict[str, Floats]:
+        rates = np.array([attrgetter(*RATES)(level) for level in self.cells], float)
+        return dict(zip(RATES, rates.T.reshape(len(RATES), len(self.by_seed), -1), strict=True))
 
     def mean(self, rate: str) -> float | None:
-        """One of `RATES`, with every level that has it weighing the same."""
+        """One of `RATES` over all the levels. One whose optimal reward is unknown counts as 0."""
         table = self.table(rate)
-        known = table[:, ~np.isnan(table).any(axis=0)]
-        return fmean(known.flat) if known.size else None
+        return None if np.isnan(table).all() else fmean(np.nan_to_num(table).ravel().tolist())
 
     @cached_property
     def solve_rate(self) -> float:
         """The share of episodes that end solved, with every level weighing the same."""
         return fmean(level.solve_rate for level in self.cells)
+
+    @property
+    def move_ratio(self) -> float | None:
+        """Moves taken over the fewest possible, on the solved levels where those are known."""
+        ratios = [ratio for level in self.cells if (ratio := level.move_ratio)]
+        return fmean(ratios) if ratios else None
 
     @property
     def win_rate(self) -> float | None:
@@ -217,22 +240,20 @@ class Result(Shown):
 
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:
-        """The 95% interval of each of those three, by its name."""
-        samples = {rate: self._sample(rate) for rate in RATES}
-        return {rate: interval(sample) for rate, sample in samples.items() if sample.size}
+        """The 95% interval of each of `RATES` that is known, by its name."""
+        return {rate: interval(self.sample(rate)) for rate in RATES if self.mean(rate) is not None}
 
-    def _sample(self, rate: str) -> Floats:
-        """What an interval resamples: seeds by levels, or seeds by the episodes of a lone level."""
-        table = self.table(rate)
-        known = np.flatnonzero(~np.isnan(table).any(axis=0))
-        if len(known) != 1:
-            return table[:, known]
-        lone = [levels[known[0]] for levels in self.by_seed.values()]
-        episodes = min(len(one.accuracies) if rate == "accuracy" else one.episodes for one in lone)
+    def sample(self, rate: str) -> Floats:
+        """What an interval rests on: seeds by levels, or seeds by the episodes of a lone level."""
+        table = np.nan_to_num(self.table(rate))
+        if len(self.levels) > 1:
+            return table
+        episodes = min(len(x.accuracies) if rate == "accuracy" else x.episodes for x in self.cells)
         if rate == "accuracy":
-            return np.array([one.accuracies[:episodes] for one in lone])
-        successes = np.round(table[:, known] * episodes)
-        return np.array(np.arange(episodes) < successes, float)
+            return (
+                np.array([one.accuracies[:episodes] for one in self.cells]) if episodes else table
+            )
+        return np.array(np.arange(episodes) < np.round(table * episodes), float)
 
     @property
     def pooled_win_rate(self) -> float | None:
@@ -284,23 +305,13 @@ class Result(Shown):
 
     def measures(self) -> dict[str, Any]:
         """The means and their 95% intervals."""
-        means = {rate: self.mean(rate) for rate in RATES}
-        return means | {"pooled_win_rate": self.pooled_win_rate, "intervals": self.intervals}
+        keys = (*RATES, "move_ratio", "pooled_win_rate", "intervals")
+        return {key: getattr(self, key) for key in keys}
 
     def to_dict(self) -> dict[str, Any]:
         """What `sokoban evaluate --json` prints."""
-        keys = (
-            "ceiling",
-            "failures",
-            "blocked_share",
-            "env",
-            "game",
-            "sampled",
-            "seen_levels",
-            "notes",
-        )
         values = {"model": self.label, **self.measures()}
-        values |= {key: getattr(self, key) for key in keys}
+        values |= {key: getattr(self, key) for key in _JSON_OF_A_RESULT}
         values["random"] = self.random.measures()
         values["levels"] = [
             {key: getattr(level, key) for key in _JSON_OF_A_LEVEL} for level in self.levels
@@ -333,16 +344,12 @@ def overview(results: Sequence[Result], baselines: Sequence[Result]) -> list[Par
     rows = [
         [
             one.label,
-            *(_percent(one.mean(rate), one.intervals.get(rate)) for rate in RATES),
-            _percent(one.pooled_win_rate),
+            _percent(one.solve_rate, one.intervals["solve_rate"]),
+            f"{one.move_ratio:.2f}" if one.move_ratio else "-",
         ]
         for one in (*results, *baselines)
     ]
-    parts: list[Part] = [
-        Table(["model", "solve rate", "win rate", "accuracy", "pooled wins"], rows)
-    ]
-    if results[0].pooled_win_rate is not None:
-        parts.append(_POOLING)
+    parts: list[Part] = [Table(["model", "solve rate (95%)", "move ratio"], rows)]
     if results[0].ceiling < 1:
         parts.append(ceiling_in_words(results[0]))
     if unknown := [one.label for one in results if one.seen_levels is None]:

@@ -13,7 +13,6 @@ from sokoban_agents.errors import SokobanError
 from sokoban_agents.evaluation.results import Options, Result
 from sokoban_agents.levels import Level, read_levels
 from sokoban_agents.levels.symmetry import room_ids
-from sokoban_agents.models.loading import model_file
 from sokoban_agents.progress import collected_notes
 from sokoban_agents.report.page import REPORT_FILE, check_report
 from sokoban_agents.runs.run import Run
@@ -24,8 +23,6 @@ from sokoban_agents.studies.summary import (
     Row,
     RunSummary,
     Summary,
-    digest,
-    file_hash,
     read_summary,
 )
 
@@ -123,7 +120,7 @@ class _Tester:
 
     def scores(self, row: Row) -> dict[str, Result]:
         """`row`'s runs on each level set that their model can play."""
-        if row.model and row.model.is_code:  # a folder may have come from anyone
+        if row.is_code:  # a folder may have come from anyone
             _log.warning("%s is code, which only `sokoban study` runs. It is left out.", row.name)
             return {}
         if not (runs := _with_models(row)):
@@ -147,12 +144,12 @@ class _Tester:
 
     def bring_up_to_date(self, row: Row) -> None:
         """Test a study's row again, on the same levels, if its models are no longer the same."""
-        if row.model and row.model.is_code:
+        if row.is_code:
             if row.scores and not self.maps:
                 message = "%s is code, which only `sokoban study` runs. Its results are from then."
                 _log.warning(message, row.name)
             return
-        if not _has_changed(row):
+        if not row.has_changed():
             return
         if not row.model:
             row.runs = [RunSummary.read(run.folder) or _without_model(run) for run in row.runs]
@@ -201,15 +198,6 @@ def _with_models(row: Row) -> list[RunSummary]:
 
 def _without_model(run: RunSummary) -> RunSummary:
     return RunSummary(folder=run.folder, agent=run.agent, seed=run.seed)
-
-
-def _has_changed(row: Row) -> bool:
-    if not row.model:
-        return any(run.has_changed() for run in row.runs)
-    with suppress(SokobanError):  # it has no file, or that has gone
-        now = digest(file_hash(model_file(row.model.model)))
-        return any(run.model_digest not in (None, now) for run in row.runs)
-    return False
 
 
 def _trained_on(run: Run, levels: list[Level]) -> Iterator[Level]:

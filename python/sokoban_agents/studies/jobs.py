@@ -90,6 +90,8 @@ class Job:
     eval_sets: tuple[EvalSet, ...]
     trainer: Trainer | None = None
     model: ModelSpec | None = None
+    file_digest: str | None = None
+    """That of `model`'s file, if it has one."""
     attempt: str = ""
     """For a model that is code: new for each plan, since what it loads or calls cannot be known."""
     summarised: frozenset[Path] = frozenset()

@@ -31,7 +31,7 @@ from sokoban_agents.studies.config import (
     found_beside,
     label_of,
     layers_of,
-    model_named,
+    models_named,
 )
 from sokoban_agents.studies.jobs import EvalSet, Job
 from sokoban_agents.studies.summary import OUTSIDE, digest, file_hash, model_digest, read_outline
@@ -55,8 +55,6 @@ class Entry:
     learner: str
     layer: Layer
     jobs: list[Job]
-    model_digest: str | None = None
-    """That of the file of a model that is only tested."""
 
 
 @dataclass(frozen=True)
@@ -99,14 +97,16 @@ def plan_study(
             try:
                 own = study.agents[agent]
                 source = own.config or layer.config or agent
-                if not (model := model_named(source, own, planner.beside)):
+                if not (models := models_named(source, own, planner.beside)):
                     entries.append(planner.trained_entry(agent, setting, layer))
                 elif not entries or entries[-1].agent != agent:  # settings change only training
                     layer = study.shared.then(own).then(last)
-                    entries.append(planner.tested_entry(agent, model, layer))
+                    entries.append(planner.tested_entry(agent, models, layer))
             except SokobanError as error:
                 error.args = (f"{path}, {label_of(agent, setting)!r}: {error}",)
                 raise
+    if study.grid and not only and not any(entry.layer.grid for entry in entries):
+        raise SokobanError(f"{path}: a grid changes training, but none of these agents trains.")
     eval_sets = {one.key: one for entry in entries for one in entry.jobs[0].eval_sets}
     baselines = {
         key: Job(f"Random play on {one.maps}", planner.folder / _RANDOM_PLAY_FOLDER, 0, (one,))
@@ -146,8 +146,8 @@ class _Planner:
             del changes["env"]  # so that one study can mix it with learners that use the mirror
         trainers = [make_trainer(config, changes | {"seed": seed}) for seed in self._seeds(layer)]
         trainer, label = trainers[0], label_of(agent, setting)
-        # Keys that other learners share may mean nothing to this one, but its own must.
-        own_keys = by_dotted_key(self.study.agents[agent].changes).keys() - {"env"}
+        # Shared keys may mean nothing to this learner, but its own and those of the grid must.
+        own_keys = by_dotted_key(self.study.agents[agent].changes | layer.grid).keys() - {"env"}
         if unused := sorted(own_keys & set(trainer.unused_keys())):
             raise SokobanError(f"{trainer.agent} has no use for {', '.join(unused)}.")
         if not trainer.model_plays:
@@ -166,34 +166,59 @@ class _Planner:
             self._check_fit(policy, eval_sets)
         return Entry(agent, setting, trainer.agent, layer, jobs)
 
-    def tested_entry(self, agent: str, model: ModelSpec, layer: Layer) -> Entry:
-        policy, own, level_sets = model.load(), model.trained_on, self.study.level_sets
-        names = layer.tested_on
+    def tested_entry(self, agent: str, models: Sequence[ModelSpec], layer: Layer) -> Entry:
+        """One model is tested with each seed. Several are the row's seeds, each tested once."""
+        policies = [model.load() for model in models]
+        eval_sets = self._eval_sets_of(models[0], policies[0], layer)
+        if len({(one.view.stay, one.form.actions) for one in policies}) > 1:
+            raise SokobanError("Models that are pooled as seeds must have the same actions.")
+        for policy in policies:
+            self._check_fit(policy, eval_sets)
+        job_of = functools.partial(self._tested_job, agent, eval_sets)
+        if len(models) == 1:
+            varies = any(policies[0].varies(one.options.greedy) for one in eval_sets)
+            seeds = self._seeds(layer)[: None if varies else 1]  # another would play alike
+            jobs = [job_of(models[0], policies[0], seed) for seed in seeds]
+        elif self.study.agents[agent].seeds:
+            raise SokobanError("Its models are its seeds, so leave out `seeds`.")
+        else:
+            jobs = list(map(job_of, models, policies, itertools.count()))
+            if len({job.file_digest or job.model for job in jobs}) < len(jobs):
+                raise SokobanError("A model is listed twice, which would pass for two seeds.")
+        learners = {OUTSIDE if one.is_outside else one.metadata.agent for one in policies}
+        learner = learners.pop() if len(learners) == 1 else OUTSIDE
+        return Entry(agent, "", learner, layer, jobs[: self.most_seeds])
+
+    def _eval_sets_of(self, model: ModelSpec, policy: Policy, layer: Layer) -> tuple[EvalSet, ...]:
+        own, level_sets, names = model.trained_on, self.study.level_sets, layer.tested_on
         if names is None:
             names = tuple(name for name, one in level_sets.items() if own or one.maps != OWN)
         if not names or any(level_sets[name].maps == OWN and not own for name in names):
             raise SokobanError("To test a model on `own` levels, name them in its `trained_on`.")
         settings, by_pushes = GameSettings(stay=policy.view.stay), policy.form.actions == "pushes"
-        eval_sets = tuple(
+        return tuple(
             replace(self._eval_set(name, own, settings), by_pushes=by_pushes) for name in names
         )
-        self._check_fit(policy, eval_sets)
-        seeds = self._seeds(layer)
-        if not any(policy.varies(one.options.greedy) for one in eval_sets):
-            seeds = seeds[:1]  # another would play alike
 
+    def _tested_job(
+        self,
+        agent: str,
+        eval_sets: tuple[EvalSet, ...],
+        model: ModelSpec,
+        policy: Policy,
+        seed: int,
+    ) -> Job:
         file = None if model.is_code else policy.file
         content = file_hash(file) if file else hashlib.sha256().hexdigest()
         identity = [content, model.model if model.is_code else "", model.view_arguments]
-        boards = [level.board for maps in own for level in self.levels_in(maps, self.game)]
-        stem = f"{_slug(agent)}-{digest([agent, identity, boards])}"
-        attempt, runs = uuid.uuid4().hex[:10] if model.is_code else "", self.folder / RUNS_FOLDER
-        jobs = [
-            Job(agent, runs / f"{stem}-seed{seed}", seed, eval_sets, model=model, attempt=attempt)
-            for seed in seeds
-        ]
-        learner = OUTSIDE if policy.is_outside else policy.metadata.agent
-        return Entry(agent, "", learner, layer, jobs, digest(content) if file else None)
+        boards = [one.board for maps in model.trained_on for one in self.levels_in(maps, self.game)]
+        name = f"{_slug(agent)}-{digest([agent, identity, boards])}-seed{seed}"
+        return Job(
+            *(agent, self.folder / RUNS_FOLDER / name, seed, eval_sets),
+            model=model,
+            file_digest=digest(content) if file else None,
+            attempt=uuid.uuid4().hex[:10] if model.is_code else "",
+        )
 
     def _model_to_check(self, jobs_left: Sequence[Job], trainer: Trainer) -> Policy | None:
         """One of the shape that these jobs will test. It also checks what is still to train."""

@@ -9,7 +9,13 @@ from sokoban_agents.config import read_yaml
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import find_config
 from sokoban_agents.game.settings import GameSettings
-from sokoban_agents.studies.config import found_beside, label_of, layers_of, load_study, model_named
+from sokoban_agents.studies.config import (
+    found_beside,
+    label_of,
+    layers_of,
+    load_study,
+    models_named,
+)
 from sokoban_agents.training.train import make_trainer
 
 Variant = tuple[str, GameSettings]
@@ -24,7 +30,7 @@ def variants_in(path: Path, changes: Mapping[str, Any]) -> list[Variant]:
     for (agent, setting), layer in layers_of(study, last, ()).items():
         name, config = label_of(agent, setting), layer.config or agent
         try:
-            if not model_named(config, study.agents[agent], partial(found_beside, path)):
+            if not models_named(config, study.agents[agent], partial(found_beside, path)):
                 found = find_config(found_beside(path, config, may_be_folder=False))
                 variants += _variants(name, found, layer.changes)
         except SokobanError as error:

@@ -23,6 +23,7 @@ from sokoban_agents.studies.summary import (
 )
 
 _MARK = ".study"
+_SHOWN = {"title", "description", "source", "ranked", "measures", "curves"}
 
 
 @contextmanager
@@ -54,6 +55,7 @@ def gather(plan: Plan, errors: Mapping[Path, str] | None = None) -> Summary:
 
     rows = []
     for entry in plan.entries:
+        models = [job.model for job in entry.jobs if job.model]
         row = Row(
             agent=entry.agent,
             setting=entry.setting,
@@ -62,13 +64,15 @@ def gather(plan: Plan, errors: Mapping[Path, str] | None = None) -> Summary:
             note=entry.layer.note or "",
             published=entry.layer.published or Published(),
             runs=[_run(entry, job, (errors or {}).get(job.folder)) for job in entry.jobs],
+            grid=entry.layer.grid,
             model=entry.jobs[0].model,
+            pooled=models if len(set(models)) > 1 else [],
         )
         for eval_set in entry.jobs[0].eval_sets:
             if result := _result(entry.jobs, eval_set):
                 row.scores[eval_set.name] = replace(result, baseline=baseline(eval_set.key))
         rows.append(row)
-    shown = plan.study.model_dump(include={"title", "description", "source", "ranked", "curves"})
+    shown = plan.study.model_dump(include=_SHOWN)
     tested = [name for name in plan.study.level_sets if any(name in row.scores for row in rows)]
     return Summary(level_sets=tested, rows=rows, notes=plan.notes, **shown)
 
@@ -107,7 +111,7 @@ def _run(entry: Entry, job: Job, error: str | None) -> RunSummary:
     blank = RunSummary(folder=job.folder, agent=entry.learner, seed=job.seed, error=error)
     if job.model:
         facts = {"finished": True, "stop_reason": "came trained"}
-        return blank.model_copy(update=facts | {"model_digest": entry.model_digest})
+        return blank.model_copy(update=facts | {"model_digest": job.file_digest})
     try:
         return (RunSummary.read(job.folder) or blank).model_copy(update={"error": error})
     except SokobanError:  # its job has failed for the same cause

@@ -5,23 +5,26 @@ import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from pydantic import BaseModel, Field, InstanceOf, TypeAdapter
+from pydantic import BaseModel, Field, InstanceOf, TypeAdapter, model_validator
 
 from sokoban_agents.envs.game import Game
 from sokoban_agents.errors import SokobanError
+from sokoban_agents.evaluation.compare import Difference
 from sokoban_agents.evaluation.failures import diagnose
 from sokoban_agents.evaluation.results import ANOTHER_GAME, TAUGHT, LevelResult, Options, Result
 from sokoban_agents.files import write_whole
 from sokoban_agents.game.traces import actions_of
 from sokoban_agents.levels import Level, Tile
+from sokoban_agents.models.loading import model_file
 from sokoban_agents.runs import migrate
 from sokoban_agents.runs.run import Run
 from sokoban_agents.serialize import check_format, format_header
-from sokoban_agents.studies.config import LevelSet, ModelSpec, Published
+from sokoban_agents.studies.config import LevelSet, ModelSpec, Published, label_of
 
 SUMMARY_FILE = "summary.json"
 OUTSIDE = "outside"
@@ -32,8 +35,14 @@ _STORED_AS_THEY_ARE = (
     *("label", "maps", "env", "game", "by_pushes", "sampled"),
     *("seen_levels", "taught", "trained_in", "notes"),
 )
+_OF_A_SCORE = (
+    *("maps", "env", "game", "seen_levels", "is_own"),
+    *("by_pushes", "ceiling", "notes", "files"),
+)
+_OF_A_DIFFERENCE = ("a", "b", "solve_rate", "interval")
 _LEVELS = TypeAdapter(list[LevelResult])
 _SECONDS_FOR_AN_OLD_FAILURE = 0.5
+_MOST_ROWS_FOR_ALL_PAIRS = 50
 
 
 class RunSummary(BaseModel):
@@ -46,6 +55,8 @@ class RunSummary(BaseModel):
     finished: bool = False
     stop_reason: str = "not finished"
     steps: int = 0
+    best_steps: int | None = None
+    """With validation, where training had come to when it made the model that was kept."""
     episodes: int | None = None
     solved_episodes: int | None = None
     seconds: float = 0
@@ -85,6 +96,8 @@ class Row(BaseModel):
 
     agent: str
     setting: str = ""
+    grid: dict[str, Any] = Field(default_factory=dict)
+    """Its value for each key of the study's grid."""
     learner: str
     group: str = ""
     note: str = ""
@@ -94,6 +107,8 @@ class Row(BaseModel):
     """Its result on each level set, over all its seeds."""
     model: ModelSpec | None = None
     """What was tested, if the study did not train it."""
+    pooled: list[ModelSpec] = Field(default_factory=list)
+    """If each of its `runs` tested another model, those. `model` is then the first."""
     is_run: bool = Field(False, exclude=True)
     """Whether `agent` is only the name of a run's folder."""
 
@@ -101,7 +116,7 @@ class Row(BaseModel):
     def name(self) -> str:
         if self.is_run:
             return self.agent if self.agent == self.learner else f"{self.learner} ({self.agent})"
-        return f"{self.agent}, {self.setting}" if self.setting else self.agent
+        return label_of(self.agent, self.setting)
 
     @property
     def label(self) -> str:
@@ -111,8 +126,25 @@ class Row(BaseModel):
         label += ", by pushes" if any(one.by_pushes for one in scores) else ""
         return label + (ANOTHER_GAME if any(one.trained_in for one in scores) else "")
 
+    @property
+    def is_code(self) -> bool:
+        """Whether loading any of its models would run Python code."""
+        return any(model and model.is_code for model in (self.model, *self.pooled))
+
     def model_of(self, run: Path) -> ModelSpec:
-        return self.model or ModelSpec(model=str(run.absolute()))
+        pooled = dict(zip((one.folder for one in self.runs), self.pooled, strict=False))
+        return pooled.get(run) or self.model or ModelSpec(model=str(run.absolute()))
+
+    def has_changed(self) -> bool:
+        """Whether any of its models is no longer the one that was tested."""
+        if not self.model:
+            return any(run.has_changed() for run in self.runs)
+        for run in self.runs:
+            with suppress(SokobanError):  # it has no file, or that has gone
+                now = digest(file_hash(model_file(self.model_of(run.folder).model)))
+                if run.model_digest not in (None, now):
+                    return True
+        return False
 
     def mean(self, key: str) -> float | None:
         """One of `RunSummary`'s numbers, over the runs that have steps to show."""
@@ -127,11 +159,24 @@ class Summary(BaseModel):
     description: str = ""
     source: str = "Published"
     ranked: bool = False
+    measures: list[str] = Field(default_factory=list)
+    """Those that its tables show besides the solve rate and the move ratio."""
     curves: str | None = None
     level_sets: list[str]
     rows: list[Row]
     notes: list[str] = Field(default_factory=list)
     """The warnings that belong to no one result."""
+
+    @model_validator(mode="after")
+    def _shows_what_was_published(self) -> "Summary":
+        figures = [one for row in self.rows for one in row.published.level_sets.values()]
+        asked = {*self.measures, *(key for one in figures for key, x in one if x is not None)}
+        self.measures = [key for key in ("win_rate", "accuracy", "pooled_win_rate") if key in asked]
+        return self
+
+    @property
+    def grid_keys(self) -> list[str]:
+        return list(dict.fromkeys(key for row in self.rows for key in row.grid))
 
     def rows_on(self, level_set: str) -> list[Row]:
         """The rows tested on a level set: best first, if the study ranks them."""
@@ -139,6 +184,23 @@ class Summary(BaseModel):
         if self.ranked:
             rows.sort(key=lambda row: -row.scores[level_set].solve_rate)
         return rows
+
+    def differences(self, level_set: str) -> list[Difference]:
+        """Those within each pair of rows that played the same levels; of many, with the best."""
+        by_levels: dict[tuple[str, ...], list[Row]] = {}
+        for row in self.rows_on(level_set):
+            by_levels.setdefault(row.scores[level_set].boards, []).append(row)
+        pairs: list[tuple[Row, Row]] = []
+        for rows in by_levels.values():
+            best = max(rows, key=lambda row: row.scores[level_set].solve_rate)
+            with_the_best = ((best, row) for row in rows if row is not best)
+            pairs += (
+                combinations(rows, 2) if len(rows) <= _MOST_ROWS_FOR_ALL_PAIRS else with_the_best
+            )
+        return [
+            Difference.between(a.scores[level_set], b.scores[level_set], (a.name, b.name))
+            for a, b in pairs
+        ]
 
     def all_notes(self) -> list[str]:
         """Its own warnings and its results', each once."""
@@ -249,7 +311,13 @@ def write_summary(path: Path, summary: Summary) -> None:
 
     stored = format_header("study", _SUMMARY_VERSION) | summary.model_dump()
     for row, values in zip(summary.rows, stored["rows"], strict=True):
+        values["name"] = row.name
         values["scores"] = {name: _score(result) for name, result in row.scores.items()}
+    stored["differences"] = [
+        {"level_set": name} | {key: getattr(one, key) for key in _OF_A_DIFFERENCE}
+        for name in summary.level_sets
+        for one in summary.differences(name)
+    ]
     stored["notes"] = _notes_and_leaks(summary)
     write_whole(path, json.dumps(stored, indent=1, default=relative) + "\n")
 
@@ -260,20 +328,9 @@ def _notes_and_leaks(summary: Summary) -> list[str]:
 
 
 def _score(result: Result) -> dict[str, Any]:
-    keys = (
-        "maps",
-        "env",
-        "game",
-        "seen_levels",
-        "is_own",
-        "by_pushes",
-        "ceiling",
-        "notes",
-        "files",
-    )
     return (
         result.measures()
-        | {key: getattr(result, key) for key in keys}
+        | {key: getattr(result, key) for key in _OF_A_SCORE}
         | {
             "exam": result.key,
             "trial": result.options.model_dump(include={*LevelSet.model_fields, "seed"}),
