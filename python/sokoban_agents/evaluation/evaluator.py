@@ -161,7 +161,9 @@ class Evaluator:
             elif best[index].status == "unsolvable" or (best[index].moves or 0) > options.max_steps:
                 why = Diagnosis("impossible")
             else:
-                why = diagnose(game, self.levels[index], episode, not varies, seconds)
+                why = diagnose(
+                    game, self.levels[index], episode, policy.can_loop(options.greedy), seconds
+                )
             played = outcomes[index]
             return self._measure(index, played, quota.episodes, episode, why, solved_count == 1)
 

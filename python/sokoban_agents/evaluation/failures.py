@@ -71,11 +71,11 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(
-    game: Game, level: Level, episode: Episode, deterministic: bool, seconds: float
+    game: Game, level: Level, episode: Episode, can_loop: bool, seconds: float
 ) -> Diagnosis:
     """Why an unsolved episode failed, as far as `seconds` of search can prove."""
     is_detected = episode.detected is not None
-    otherwise: Failure = "loop" if deterministic and episode.came_back else "timeout"
+    otherwise: Failure = "loop" if can_loop and episode.came_back else "timeout"
     if episode.detected == 0:
         return Diagnosis("impossible")
     if not seconds:

@@ -40,7 +40,7 @@ def watch_levels(policy: Policy, on: Evaluator, count: int, pace: float) -> Iter
     """The first `count` levels. An episode that is known to be lost is not drawn out."""
     game, options, levels = on.game, on.options, on.levels[:count]
     # A custom rule may keep state off the board, so that a position which comes back is no loop.
-    must_repeat = game.is_classic and not (policy.varies(options.greedy) or policy.remembers)
+    must_repeat = game.is_classic and policy.can_loop(options.greedy)
     # A window can show the same picture all along a corridor; a whole board cannot.
     patience = _VISITS_OF_A_LOOP * (1 if policy.view.kind == "board" else 10)
     with driving(
@@ -110,14 +110,15 @@ def _failures(policy: Policy, on: Evaluator) -> Iterator[Watched]:
     """It plays only as many levels as it must."""
     game = Game() if on.game.is_classic and on.game.env == EDITOR else on.game
     settings, options, start = _settings(policy, on, on.levels), on.options, 0
-    deterministic = not policy.varies(options.greedy)
     while levels := on.levels[start : (start := 2 * start + _FIRST_SEARCH)]:
         outcomes, actions = play_levels(policy, game, levels, settings, Quota(1), options)
         episodes = game.episodes(levels, actions)
         for level, played, episode in zip(levels, outcomes, episodes, strict=True):
             if played[0].solved:
                 continue
-            why = diagnose(game, level, episode, deterministic, options.solver_seconds)
+            why = diagnose(
+                game, level, episode, policy.can_loop(options.greedy), options.solver_seconds
+            )
             (whole,) = game.replays([level], [episode.trace])
             frames = list(map(game.text, whole.grids))
             words, is_fatal = why.in_words(whole.trace, frames), why.fatal_move is not None

@@ -22,6 +22,7 @@ from sokoban_agents.unity.meta import write_meta
 OPSET = 13
 OBSERVATIONS, MASKS, SCORES = "obs_0", "action_masks", "scores"
 SAMPLED_ACTIONS, BEST_ACTIONS = "discrete_actions", "deterministic_discrete_actions"
+MEMORY_IN, MEMORY_OUT = "recurrent_in", "recurrent_out"
 MODELS = Path("Assets/Sokoban/Resources/Models")
 
 _SETTINGS_VERSION = 1
@@ -48,11 +49,14 @@ def lookup_graph(known: Bytes, scores: Floats) -> GraphProto:
     return helper.make_graph(nodes, "table", inputs, [], constants)
 
 
-def with_actions(graph: GraphProto, metadata: Metadata) -> bytes:
-    """Finish a graph that computes `scores` from `obs_0`, and return the model's bytes."""
+def with_actions(graph: GraphProto, metadata: Metadata, memory_size: int = 0) -> bytes:
+    """Finish a graph that computes `scores` from `obs_0`, and return the model's bytes.
+
+    With a `memory_size`, it also computes `recurrent_out` from `recurrent_in`.
+    """
     actions = metadata.view.actions
     _rewrite_pooling(graph)
-    graph.input.append(_batch(MASKS, TensorProto.FLOAT, actions))
+    graph.input.insert(1, _batch(MASKS, TensorProto.FLOAT, actions))
     graph.initializer.extend([_floats("one", 1), _floats("forbidden_score", _FORBIDDEN_SCORE)])
     graph.node.extend(
         [
@@ -68,9 +72,11 @@ def with_actions(graph: GraphProto, metadata: Metadata) -> bytes:
         _batch(name, TensorProto.INT64, 1) for name in (SAMPLED_ACTIONS, BEST_ACTIONS)
     )
     graph.output.append(_batch(SCORES, TensorProto.FLOAT, actions))
+    if memory_size:
+        graph.output.append(_batch(MEMORY_OUT, TensorProto.FLOAT, 1, memory_size))
 
     # ML-Agents reads these by running the model, so they are outputs and not metadata.
-    facts: dict[str, Any] = {"version_number": [3], "memory_size": [0]}
+    facts: dict[str, Any] = {"version_number": [3], "memory_size": [memory_size]}
     facts["discrete_action_output_shape"] = [[actions]]
     for name, value in facts.items():
         graph.initializer.append(_floats(f"{name}_value", value))
@@ -107,8 +113,8 @@ def _floats(name: str, values: Any) -> TensorProto:
     return numpy_helper.from_array(np.asarray(values, np.float32), name)
 
 
-def _batch(name: str, kind: int, width: int) -> onnx.ValueInfoProto:
-    return helper.make_tensor_value_info(name, kind, ["batch", width])
+def _batch(name: str, kind: int, *shape: int) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, kind, ["batch", *shape])
 
 
 def with_metadata(content: bytes, metadata: Metadata) -> bytes:

@@ -22,7 +22,7 @@ from sokoban_agents.runs.run import Run
 from sokoban_agents.serialize import load_plain
 
 DEFAULT = "default"
-_BUNDLED = (DEFAULT, "rewards")
+_BUNDLED = (DEFAULT, "rewards", "moves")
 _FILES = ".safetensors, .onnx, .pkl or .pt"
 _RECORDS: ContextVar[tuple[list[Policy], ...]] = ContextVar("recorded_loads", default=())
 
@@ -45,7 +45,7 @@ def load_model(
     """Open a model. No code is run from a file or a folder, but `module:name` runs that module.
 
     Args:
-        model: A run's folder, a model's file, `default`, `rewards` or `random`.
+        model: A run's folder, a model's file, `default`, `rewards`, `moves` or `random`.
             Or a function, an object with `predict` or a PyTorch module; or one's `module:name`.
         view: `board` or `window`, for a model that does not carry its own. It may also be a
             dict of `view` and any of the arguments below.
@@ -157,13 +157,13 @@ def _policy_for(model: Any, given: Given) -> Policy:
     if callable(model):
         return outside.from_function(model, name, given)
     raise SokobanError(
-        f"A model is a run's folder, a file, `{DEFAULT}`, `rewards`, `{RANDOM}`, a function or an "
-        f"object with `predict`, not {type(model).__name__}."
+        f"A model is a run's folder, a file, `{DEFAULT}`, `rewards`, `moves`, `{RANDOM}`, a "
+        f"function or an object with `predict`, not {type(model).__name__}."
     )
 
 
 def is_bundled(model: object) -> bool:
-    """A run of the user's that is called `rewards` keeps its name, which it had first."""
+    """A run of the user's that is called `rewards` or `moves` keeps its name."""
     is_run = any(os.path.isfile(f"{model}/{MODEL_STEM}{suffix}") for suffix in MODEL_SUFFIXES)  # noqa: PTH113
     return model == DEFAULT or (model in _BUNDLED and not is_run)
 
@@ -183,7 +183,7 @@ def model_file(model: str | Path) -> Path:
     if not path.exists():
         raise SokobanError(
             f"There is no model at '{model}'. Give a run folder, a {_FILES} file, "
-            f"module:name, `{DEFAULT}`, `rewards` or `{RANDOM}`."
+            f"module:name, `{DEFAULT}`, `rewards`, `moves` or `{RANDOM}`."
         )
     return path
 

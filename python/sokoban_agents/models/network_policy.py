@@ -12,12 +12,19 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from sokoban_agents.arrays import Bytes, Floats
+from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
 from sokoban_agents.config import validated
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import write_whole
 from sokoban_agents.imports import UsersCodeError, in_brief
-from sokoban_agents.models.policy import METADATA_KEY, OWN_WEIGHTS, Metadata, Policy
+from sokoban_agents.models.policy import (
+    METADATA_KEY,
+    OWN_WEIGHTS,
+    Choose,
+    Metadata,
+    Policy,
+    remembering,
+)
 from sokoban_agents.networks.move_network import NetworkSettings, SymmetricNetwork, build_network
 from sokoban_agents.networks.orientations import orientations
 from sokoban_agents.networks.push_network import PushNetwork
@@ -35,6 +42,9 @@ class NetworkPolicy(Policy):
 
     `architecture` is what `network` was built from. A module of one's own has none, so it is
     saved as ONNX alone: a file that could rebuild it would have to run code.
+
+    A network with memory has the attribute `memory_channels`. It takes planes and a memory, which
+    is shaped (boards, memory_channels, height, width), and gives scores and the next memory.
     """
 
     def __init__(
@@ -52,37 +62,72 @@ class NetworkPolicy(Policy):
         self.any_size = convolutional and metadata.view.kind == "board"
         self.classic_only = isinstance(network, PushNetwork)  # it works out where pushes lead
         self._symmetric = averaged or isinstance(network, SymmetricNetwork)
+        self._memory_channels: int = getattr(network, "memory_channels", 0)
+        self.remembers = self.wants_env_ids = self._memory_channels > 0
+        if self.remembers and averaged:
+            raise SokobanError("A network with memory cannot be averaged over orientations.")
 
     def scores(self, observations: Bytes) -> Floats:
+        blank = np.zeros((len(observations), *self._memory_shape(observations.shape)), np.float32)
+        return self._run(observations, blank)[0]
+
+    def chooser(self, rng: np.random.Generator, greedy: bool) -> Choose:
+        if not self.remembers:
+            return super().chooser(rng, greedy)
+
+        def step(observations: Bytes, masks: Bools, memory: Floats) -> tuple[Ints, Floats]:
+            scores, memory = self._run(observations, memory)
+            return self.actions_from(scores, masks, rng, greedy), memory
+
+        return remembering(step, lambda observations: self._memory_shape(observations.shape))
+
+    def _memory_shape(self, shape: tuple[int, ...]) -> tuple[int, int]:
+        """One board's, flat as ML-Agents keeps it. With no memory, it is empty."""
+        return 1, self._memory_channels * shape[-2] * shape[-1]
+
+    def _run(self, observations: Bytes, memory: Floats) -> tuple[Floats, Floats]:
         player = self._player(observations.shape[1:])
         flat = torch.from_numpy(observations.reshape(len(observations), -1).astype(np.float32))
         batch = max(1, _NUMBERS_AT_ONCE // flat.shape[1] // (8 if self.averaged else 1))
-        return torch.cat([player(part) for part in flat.split(batch)]).numpy()
+        parts = map(player, flat.split(batch), torch.from_numpy(memory).split(batch))
+        scores, memories = zip(*parts, strict=True)
+        return torch.cat(scores).numpy(), torch.cat(memories).numpy()
 
     def to_onnx(self) -> bytes:
         import onnx
 
-        from sokoban_agents.models.export import OBSERVATIONS, OPSET, SCORES, with_actions
+        from sokoban_agents.models.export import (
+            MEMORY_IN,
+            MEMORY_OUT,
+            OBSERVATIONS,
+            OPSET,
+            SCORES,
+            with_actions,
+        )
 
-        content = io.BytesIO()
+        content, memory = io.BytesIO(), self._memory_shape(self.view.shape)
+        inputs = {OBSERVATIONS: torch.zeros(2, self.view.inputs)}
+        if self.remembers:
+            inputs[MEMORY_IN] = torch.zeros(2, *memory)
         try:
             with warnings.catch_warnings():
                 # The exporter that replaces this one cannot be installed beside ML-Agents.
                 warnings.simplefilter("ignore")
                 torch.onnx.export(
                     self._player(self.view.shape),
-                    (torch.zeros(2, self.view.inputs),),
+                    tuple(inputs.values()),
                     content,  # type: ignore[arg-type]
-                    input_names=[OBSERVATIONS],
-                    output_names=[SCORES],
-                    dynamic_axes={OBSERVATIONS: {0: "batch"}},
+                    input_names=list(inputs),
+                    output_names=[SCORES, MEMORY_OUT][: len(inputs)],
+                    dynamic_axes={name: {0: "batch"} for name in inputs},
                     opset_version=OPSET,
                     dynamo=False,
                 )
         except Exception as error:  # tracing may run a user's code, which can fail in any way
             message = f"PyTorch could not export {self.label}: {in_brief(error)}."
             raise UsersCodeError(message) from error
-        return with_actions(onnx.load_model_from_string(content.getvalue()).graph, self.metadata)
+        graph = onnx.load_model_from_string(content.getvalue()).graph
+        return with_actions(graph, self.metadata, memory_size=memory[1])
 
     def _player(self, shape: tuple[int, ...]) -> nn.Module:
         margins = torch.arange(self.view.actions) * TIE_MARGIN * self._symmetric
@@ -130,7 +175,7 @@ def _read_pt(path: Path) -> Any:
 
 
 class _FlatPlayer(nn.Module):
-    """Scores from flat observations, which is how ML-Agents sends them."""
+    """Scores and the next memory, from flat observations and memory, as ML-Agents sends them."""
 
     def __init__(
         self, network: nn.Module, shape: tuple[int, ...], margins: Tensor, averaged: bool
@@ -144,11 +189,17 @@ class _FlatPlayer(nn.Module):
         starts = actions * np.arange(self.count)[:, None]
         self.turned_back = torch.from_numpy((starts + turns.actions).ravel())
 
-    def forward(self, flat: Tensor) -> Tensor:
+    def forward(self, flat: Tensor, memory: Tensor | None = None) -> tuple[Tensor, Tensor | None]:
         if self.averaged:
             flat = flat.index_select(1, self.numbers)
-        scores: Tensor = self.network(flat.reshape(-1, *self.shape))
+        planes = flat.reshape(-1, *self.shape)
+        if memory is not None and (channels := getattr(self.network, "memory_channels", 0)):
+            _, height, width = self.shape
+            scores, after = self.network(planes, memory.reshape(-1, channels, height, width))
+            memory = after.reshape(-1, 1, channels * height * width)
+        else:
+            scores = self.network(planes)
         if self.averaged:
             scores = scores.reshape(-1, self.count * self.actions).index_select(1, self.turned_back)
             scores = scores.reshape(-1, self.count, self.actions).mean(dim=1)
-        return scores - self.margins
+        return scores - self.margins, memory

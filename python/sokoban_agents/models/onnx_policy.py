@@ -13,6 +13,8 @@ from sokoban_agents.game.settings import PLANES
 from sokoban_agents.models.export import (
     BEST_ACTIONS,
     MASKS,
+    MEMORY_IN,
+    MEMORY_OUT,
     OBSERVATIONS,
     SAMPLED_ACTIONS,
     SCORES,
@@ -20,9 +22,7 @@ from sokoban_agents.models.export import (
     with_metadata,
 )
 from sokoban_agents.models.forms import PLANE_COUNTS
-from sokoban_agents.models.policy import Choose, Metadata, Policy
-
-_MEMORY_IN, _MEMORY_OUT = "recurrent_in", "recurrent_out"
+from sokoban_agents.models.policy import Choose, Metadata, Policy, remembering
 
 
 class OnnxFile:
@@ -73,15 +73,15 @@ class OnnxFile:
 
 
 class OnnxPolicy(Policy):
-    """Our exports give scores. Those of `mlagents-learn` give actions, and may have memory."""
+    """Our exports give scores. Those of `mlagents-learn` give actions. Both may have memory."""
 
     def __init__(self, metadata: Metadata, file: OnnxFile) -> None:
         super().__init__(metadata)
         self._onnx = file
         self._shape, actions = shapes_of(file)
-        self._memory = {one.name: one.shape[1:] for one in file.inputs}.get(_MEMORY_IN)
+        self._memory = {one.name: tuple(one.shape[1:]) for one in file.inputs}.get(MEMORY_IN, ())
         self._gives_scores = SCORES in {one.name for one in file.outputs}
-        self.remembers = self._memory is not None
+        self.remembers = self.wants_env_ids = bool(self._memory)
         self.sensor = "vector" if len(self._shape) == 1 else "grid"
         view = metadata.view
         if self._shape not in ((view.inputs,), view.shape) or actions != view.actions:
@@ -94,44 +94,47 @@ class OnnxPolicy(Policy):
         if not self._gives_scores:
             raise SokobanError(f"{self._onnx.path} gives only actions, not their scores.")
         masks = np.ones((len(observations), self.view.actions), bool)
-        scores: Floats = self._onnx.run([SCORES], self._feed(observations, masks))[0]
+        blank = np.zeros((len(observations), *self._memory), np.float32)
+        scores: Floats = self._run(SCORES, observations, masks, blank)[0]
         return scores
 
     def chooser(self, rng: np.random.Generator, greedy: bool) -> Choose:
         samples = self.varies(greedy)
-        if samples and self._gives_scores and not self.remembers:
-            return super().chooser(rng, greedy)  # draws as the model that was exported does
-        if samples:
-            self._onnx.draw_from(rng)
         output = SAMPLED_ACTIONS if samples else BEST_ACTIONS
-        memory: Any = np.zeros(self._memory or (), np.float32)
+        if samples and self._gives_scores:
+            output = SCORES  # and we draw, as the model that was exported does
+        elif samples:
+            self._onnx.draw_from(rng)
 
-        def choose(observations: Bytes, masks: Bools, started: Bools) -> Ints:
-            nonlocal memory
-            feed = self._feed(observations, masks)
-            if not self.remembers:
-                return np.ravel(self._onnx.run([output], feed)[0])
-            feed[_MEMORY_IN] = np.where(started[:, None, None], np.float32(0), memory)
-            actions, memory = self._onnx.run([output, _MEMORY_OUT], feed)
-            return np.ravel(actions)
+        def step(observations: Bytes, masks: Bools, memory: Any) -> tuple[Ints, Floats]:
+            answer, memory = self._run(output, observations, masks, memory)
+            if output == SCORES:
+                return self.actions_from(answer, masks, rng, greedy), memory
+            return np.ravel(answer), memory
 
-        return choose
+        if self.remembers:
+            return remembering(step, lambda _: self._memory)
+        return lambda observations, masks, _: step(observations, masks, None)[0]
 
     def to_onnx(self) -> bytes:
         return with_metadata(self._onnx.content, self.metadata)
 
-    def _feed(self, observations: Bytes, masks: Bools) -> dict[str, Any]:
+    def _run(self, output: str, observations: Bytes, masks: Bools, memory: Any) -> Any:
+        """That output, and the next memory."""
         inputs = observations.reshape(len(observations), *self._shape).astype(np.float32)
-        return {OBSERVATIONS: inputs, MASKS: masks.astype(np.float32)}
+        feed = {OBSERVATIONS: inputs, MASKS: masks.astype(np.float32)}
+        if self.remembers:
+            return self._onnx.run([output, MEMORY_OUT], feed | {MEMORY_IN: memory})
+        return self._onnx.run([output], feed)[0], None
 
 
 def shapes_of(file: OnnxFile) -> tuple[tuple[int, ...], int]:
     """The shape of one observation, flat or in planes, and how many actions the model has."""
     shapes = {entry.name: entry.shape[1:] for entry in file.inputs}
     outputs = {entry.name for entry in file.outputs}
-    match shapes.get(_MEMORY_IN):
-        case [1, int()] if _MEMORY_OUT in outputs:
-            del shapes[_MEMORY_IN]
+    match shapes.get(MEMORY_IN):
+        case [1, int()] if MEMORY_OUT in outputs:
+            del shapes[MEMORY_IN]
     if len(shapes) == 2 and {SAMPLED_ACTIONS, BEST_ACTIONS} <= outputs:
         match shapes.get(OBSERVATIONS), shapes.get(MASKS):
             case [int(inputs)], [int(actions)]:

@@ -26,8 +26,13 @@ from sokoban_agents.models.forms import (
     planes_for,
     unknown_view,
 )
-from sokoban_agents.models.policy import Choose, Metadata, Policy, best_actions, drawn_actions
-from sokoban_agents.models.stable_baselines import layers_of, normalizer_of, trained_view
+from sokoban_agents.models.policy import Choose, Metadata, Policy, best_actions
+from sokoban_agents.models.stable_baselines import (
+    is_stateless,
+    layers_of,
+    normalizer_of,
+    trained_view,
+)
 
 if TYPE_CHECKING:
     from torch import nn
@@ -99,11 +104,9 @@ class OutsidePolicy(Policy):
 
         def choose(observations: Bytes, masks: Bools, _started: Bools) -> Ints:
             check_scores(scores := self.scores(observations), masks)
-            if not self.varies(greedy):
-                return best_actions(scores, masks)
-            if are_probabilities(scores):
+            if self.varies(greedy) and are_probabilities(scores):
                 scores = np.log(np.maximum(scores, LEAST_PROBABILITY))
-            return drawn_actions(scores, masks, rng)
+            return self.actions_from(scores, masks, rng, greedy)
 
         return choose
 
@@ -203,7 +206,7 @@ def from_predictor(model: Predicts, name: str, given: Given) -> Policy:
         sampled=getattr(model, "deterministic", False) is not True,
         is_callable=True,
         # Any call may return a state, and only its owner can tell the boards in that.
-        remembers=bool({"state", "episode_start"} & keywords),
+        remembers=bool({"state", "episode_start"} & keywords) and not is_stateless(model),
         wants_masks=_MASKS in keywords,
         why_no_greedy=lacks("deterministic"),
         why_no_mask=lacks(_MASKS),

@@ -1,6 +1,7 @@
 """A model that has finished learning: it scores actions, and can be saved and exported."""
 
 import copy
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -75,6 +76,32 @@ def drawn_actions(logits: Floats, masks: Bools, rng: np.random.Generator) -> Int
     return best_actions(logits + rng.gumbel(size=logits.shape), masks)
 
 
+def remembering(
+    step: Callable[[Bytes, Bools, Floats], tuple[Ints, Floats]],
+    shape_of: Callable[[Bytes], tuple[int, ...]],
+) -> Choose:
+    """Play by `step`, which takes each board's memory and gives its next, beside the actions.
+
+    A memory is zeros when an episode starts. `shape_of` gives its shape from the observations.
+    """
+    memories: Any = None
+
+    def choose(
+        observations: Bytes, masks: Bools, started: Bools, env_ids: Ints | None = None
+    ) -> Ints:
+        nonlocal memories
+        boards = np.arange(len(observations)) if env_ids is None else env_ids
+        if memories is None or len(memories) <= boards.max():
+            known, memories = memories, np.zeros((boards.max() + 1, *shape_of(observations)), "f")
+            if known is not None:
+                memories[: len(known)] = known
+        memories[boards[started]] = 0
+        actions, memories[boards] = step(observations, masks, memories[boards])
+        return actions
+
+    return choose
+
+
 class Policy(ABC):
     """Plays from observations alone. A subclass gives `scores`, or else its own `chooser`."""
 
@@ -92,6 +119,7 @@ class Policy(ABC):
 
     def __init__(self, metadata: Metadata) -> None:
         self.metadata = metadata
+        self._acting: Choose | None = None
 
     def __repr__(self) -> str:
         return f"<{self.label}: {self.view}>"
@@ -116,7 +144,10 @@ class Policy(ABC):
 
     @abstractmethod
     def scores(self, observations: Bytes) -> Floats:
-        """One number an action, higher for better: logits if the policy samples."""
+        """One number an action, higher for better: logits if the policy samples.
+
+        A model with memory gives those of an episode's first move.
+        """
 
     @abstractmethod
     def to_onnx(self) -> bytes:
@@ -133,7 +164,7 @@ class Policy(ABC):
     def with_metadata(self, **changes: Any) -> "Policy":
         """A copy with these fields of its metadata changed."""
         policy = copy.copy(self)
-        policy.metadata = self.metadata.model_copy(update=changes)
+        policy.metadata, policy._acting = self.metadata.model_copy(update=changes), None
         return policy
 
     def resized(self, height: int, width: int) -> "Policy":
@@ -145,11 +176,24 @@ class Policy(ABC):
         """Whether two episodes on one level can differ."""
         return self.sampled and not greedy
 
+    def can_loop(self, greedy: bool) -> bool:
+        """Whether a position always gets one action, so that its return proves a loop."""
+        return not (self.varies(greedy) or self.remembers)
+
     @final
     def act(
-        self, observations: Any, masks: Bools, rng: np.random.Generator, greedy: bool = False
+        self,
+        observations: Any,
+        masks: Bools,
+        rng: np.random.Generator,
+        greedy: bool = False,
+        started: Bools | None = None,
     ) -> Ints:
-        """An allowed action for each board. A policy with memory plays an episode's first move."""
+        """An allowed action for each board.
+
+        A model with memory needs `started`, which is true for each board that begins an episode.
+        It then carries the others' memories on from its last call.
+        """
         if self.form.observation != "text":
             observations = np.asarray(observations)
             self._check_observations(observations.shape)
@@ -157,9 +201,18 @@ class Policy(ABC):
         choices = self.view.actions if self.form.actions == "moves" else masks.shape[-1]
         if masks.shape != (boards, choices):
             raise SokobanError(f"act takes masks shaped {boards, choices}, not {masks.shape}.")
-        self.reset(started := np.ones(boards, bool))
+        if started is None and self.remembers and not (self.is_outside or self._acting):
+            message = "%s has memory. Without `started`, act plays every move as a first move."
+            logging.getLogger(__name__).warning(message, self.label)
+        started = np.ones(boards, bool) if started is None else np.asarray(started, bool)
+        if started.shape != (boards,):
+            raise SokobanError(f"act takes `started` shaped {(boards,)}, not {started.shape}.")
+        carried_on = None if started.all() else self._acting
+        choose = carried_on or self.chooser(rng, greedy)
+        self._acting = choose if self.remembers else None
+        self.reset(started)
         ids = {"env_ids": np.arange(boards)} if self.wants_env_ids else {}
-        return np.asarray(self.chooser(rng, greedy)(observations, masks, started, **ids))
+        return np.asarray(choose(observations, masks, started, **ids))
 
     def _check_observations(self, shape: tuple[int, ...]) -> None:
         if len(shape) == len(self.view.shape):
@@ -178,14 +231,14 @@ class Policy(ABC):
 
     def chooser(self, rng: np.random.Generator, greedy: bool) -> Choose:
         """A function that plays, and holds whatever must be remembered from step to step."""
+        return lambda seen, masks, _: self.actions_from(self.scores(seen), masks, rng, greedy)
 
-        def choose(observations: Bytes, masks: Bools, _started: Bools) -> Ints:
-            scores = self.scores(observations)
-            if self.varies(greedy):
-                return drawn_actions(scores, masks, rng)
-            return best_actions(scores, masks)
-
-        return choose
+    def actions_from(
+        self, scores: Floats, masks: Bools, rng: np.random.Generator, greedy: bool
+    ) -> Ints:
+        if self.varies(greedy):
+            return drawn_actions(scores, masks, rng)
+        return best_actions(scores, masks)
 
     def reset(self, started: Bools) -> None:  # noqa: B027
         """Called before a step with a mask, over all the boards, of those that begin an episode."""

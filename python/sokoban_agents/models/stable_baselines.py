@@ -21,6 +21,13 @@ def trained_view(model: Any) -> dict[str, Any]:
     return known
 
 
+def is_stateless(model: Any) -> bool:
+    """Whether its `predict` is a stock one that takes a `state` and never returns one."""
+    stock = ("stable_baselines3.", "sb3_contrib.common.maskable.", "sb3_contrib.ppo_mask.")
+    methods = [getattr(one, "predict", None) for one in (model, getattr(model, "policy", model))]
+    return all(str(getattr(one, "__module__", "")).startswith(stock) for one in methods)
+
+
 def normalizer_of(model: Any, name: str) -> Any:
     """The `VecNormalize` through which it saw its observations; None if it saw them as they are.
 

@@ -64,7 +64,10 @@ def _solved(policy: Policy, boards: SokobanVectorEnv, numbers: Any, rng: Any) ->
     solved = 0
     while playing.any():
         masks = info["action_mask"]
-        if policy.remembers or policy.varies(greedy=False):
+        if policy.wants_env_ids:  # so it need not play the boards that have ended
+            actions, ids = np.zeros(len(playing), int), np.flatnonzero(playing)
+            actions[ids] = choose(observations[ids], masks[ids], started[ids], env_ids=ids)
+        elif not policy.can_loop(greedy=False):
             actions = choose(observations, masks, started)
         else:
             keys = keys_of(observations)
