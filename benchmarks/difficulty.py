@@ -5,6 +5,7 @@ FOLDER holds plays.txt and plays.csv; see docs/results/difficulty.md.
 
 import csv
 import sys
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -34,24 +35,25 @@ def main(folder: Path) -> None:
     rows = [plays[one.name] for one in tested]
     failed = np.array([1 - int(row["solved"]) / int(row["played"]) for row in rows])
     authors = np.array([row["author"] for row in rows])
-    commonest = max(set(authors), key=authors.tolist().count)
-    groups = {"all": authors != "", commonest: authors == commonest, "others": authors != commonest}
-
-    def show(title: str, scores: Floats) -> None:
-        each = (f"{name} {spearman(scores[at], failed[at]):.3f}" for name, at in groups.items())
-        print(f"{title:42}{', '.join(each)}")
-
     lengths = np.array([[1, np.log1p(one.moves or 0)] for one in tested])
     ours = np.array([[1, *features(one.level, one.solution or "")] for one in tested])
-    show("length", lengths[:, 1])
-    for name, inputs in (("length", lengths), ("difficulty", ours)):
-        scores = np.zeros(len(failed))
-        for author in set(authors):
-            own = authors == author
-            scores[own] = inputs[own] @ fit(inputs[~own], failed[~own])
-        show(f"{name}, fitted without the author", scores)
-        print(f"  weights from all {len(failed)} levels: {fit(inputs, failed).round(2)}")
-    show("difficulty as shipped", np.array([one.difficulty for one in tested]))
+    print(f"Weights of length: {fit(lengths, failed).round(2)}")
+    print(f"Weights of difficulty: {fit(ours, failed).round(2)}")
+
+    left_out = np.zeros(len(failed))
+    for author in set(authors):
+        own = authors == author
+        left_out[own] = ours[own] @ fit(ours[~own], failed[~own])
+    shipped = np.array([one.difficulty for one in tested])
+
+    prolific = [name for name, count in Counter(authors).most_common() if count >= 10]
+    groups = {"all": authors != "", f"all but {prolific[0]}": authors != prolific[0]}
+    groups |= {name: authors == name for name in prolific}
+    groups["authors of under ten"] = ~np.isin(authors, prolific)
+    print(f"{'':28}levels  length  author left out  as shipped")
+    for name, at in groups.items():
+        each = [spearman(scores[at], failed[at]) for scores in (lengths[:, 1], left_out, shipped)]
+        print(f"{name:28}{at.sum():6}{each[0]:8.2f}{each[1]:17.2f}{each[2]:12.2f}")
 
 
 if __name__ == "__main__":

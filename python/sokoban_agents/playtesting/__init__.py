@@ -12,7 +12,7 @@ from sokoban_agents.levels.reading import read_collection
 from sokoban_agents.levels.sources import LevelSource
 from sokoban_agents.parallel import check_jobs, in_order
 from sokoban_agents.playtesting.difficulty import difficulty
-from sokoban_agents.playtesting.reasons import why_unsolvable
+from sokoban_agents.playtesting.reasons import plain_cause, why_unsolvable
 from sokoban_agents.playtesting.results import Playtest, PlaytestedLevel
 from sokoban_agents.progress import bar
 from sokoban_agents.solver.solve import Solution
@@ -60,6 +60,8 @@ def playtest(
 
 
 def _test(game: Game, level: Level, seconds: float) -> PlaytestedLevel:
+    if game.is_classic and (cause := plain_cause(level.grid)):  # however large the level is
+        return PlaytestedLevel(level, level.name, "unsolvable", cause)
     found = _solve(game, level, seconds)
     if found.status == "unsolvable":
         return PlaytestedLevel(

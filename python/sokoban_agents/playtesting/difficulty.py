@@ -9,11 +9,10 @@ import math
 import numpy as np
 
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
-from sokoban_agents.game.deadlocks import mark_dead_squares, push_deadlocks
+from sokoban_agents.game.deadlocks import box_is_deadlocked, mark_dead_squares
 from sokoban_agents.game.traces import play_moves
-from sokoban_agents.jit import kernel
+from sokoban_agents.jit import kernel, lean_kernel
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level
-from sokoban_agents.solver.distances import UNREACHED, forget_walks, measure_walks
 from sokoban_agents.solver.key_table import ABSENT, KeyTable, new_key_table, number_of
 
 WEIGHTS = (-1.93, 0.37, 0.63)
@@ -23,7 +22,7 @@ LENGTH_WEIGHTS = (-2.39, 0.38)
 """The same for length alone, which is all that is known of a custom game's level."""
 
 _POSITIONS = 10_000  # those nearest to the solution; any other counts as lost
-_MOST_EFFORT = 10**8  # in squares walked, which leaves a very large room fewer positions
+_MOST_EFFORT = 10**8  # which leaves a very large level fewer positions
 _GIVING_UP = 0.01  # the chance of it at each move of the solution
 _SWEEPS, _TOLERANCE = 200, 1e-3
 
@@ -46,7 +45,7 @@ def features(level: Level, solution: str) -> tuple[float, float]:
     mark_dead_squares(cells, width)
     path = [_squares_of(level.grid)]
     path += [_squares_of(grid) for letter, grid in play_moves(level, solution) if letter.isupper()]
-    affordable = _MOST_EFFORT // (np.count_nonzero(cells & WALL == 0) * level.boxes)
+    affordable = _MOST_EFFORT // (len(cells) + level.boxes**2)
     table = new_key_table(len(path) + min(_POSITIONS, affordable), 1 + level.boxes, np.int32)
     # From the end backwards, so that one sweep carries the chance along the whole solution.
     start, first_push, leads_to = _explore(cells, width, np.array(path[::-1]), table)
@@ -68,70 +67,83 @@ def _explore(cells: Bytes, width: int, path: Ints, table: KeyTable) -> tuple[int
     Returns the number of the path's last position, and a graph: the pushes of position i lead to
     `leads_to[first_push[i] : first_push[i + 1]]`.
     """
-    walks, reached = np.full(len(cells), UNREACHED, np.int32), np.empty(len(cells), np.int32)
-    group = np.empty(len(cells), np.int32)
+    can_reach = np.zeros((len(table.keys), len(cells)), np.bool_)  # by position and square
+    queue, key = np.empty(len(cells), np.int32), np.empty(path.shape[1], np.int32)
     start = 0
     for position in path:
-        start = _number(cells, width, position.copy(), table, walks, reached)
+        _toggle_boxes(cells, position)
+        start = _number(cells, width, position, table, can_reach, queue)
+        _toggle_boxes(cells, position)
 
     first_push = np.zeros(len(table.keys) + 1, np.int32)
     leads_to = np.empty(4 * table.keys.size, np.int32)
     number = pushes = 0
     while number < table.used[0]:
         position = table.keys[number]
-        for box, step in _safe_pushes(cells, width, position, walks, reached, group):
-            after = position.copy()
-            after[0] = position[box]
-            after[box] += step
-            leads_to[pushes] = _number(cells, width, after, table, walks, reached)
-            pushes += 1
+        _toggle_boxes(cells, position)
+        for box in position[1:]:
+            for step in (-width, width, -1, 1):
+                if not can_reach[number, box - step] or cells[box + step] & (WALL | BOX):
+                    continue
+                _toggle_push(cells, box, step)
+                if not box_is_deadlocked(cells, width, box + step, queue):
+                    _write_position_after(position, box, step, key)
+                    leads_to[pushes] = _number(cells, width, key, table, can_reach, queue)
+                    pushes += 1
+                _toggle_push(cells, box, step)
+        _toggle_boxes(cells, position)
         number += 1
         first_push[number] = pushes
     return start, first_push, leads_to
 
 
-@kernel
-def _safe_pushes(
-    cells: Bytes, width: int, position: Ints, walks: Ints, reached: Ints, group: Ints
-) -> list[tuple[int, int]]:
-    """The box's place in `position`, and its step, for each push that makes no known deadlock."""
-    _toggle_boxes(cells, position)
-    count = measure_walks(cells, width, position[0], walks, reached)
-    pushes = []
-    for box in range(1, len(position)):
-        square = position[box]
-        for step in (-width, width, -1, 1):
-            is_possible = walks[square - step] != UNREACHED and not cells[square + step] & (
-                WALL | BOX
-            )
-            if is_possible and not push_deadlocks(cells, width, square, step, group):
-                pushes.append((box, step))
-    forget_walks(walks, reached, count)
-    _toggle_boxes(cells, position)
-    return pushes
-
-
-@kernel
+@lean_kernel
 def _number(
-    cells: Bytes, width: int, position: Ints, table: KeyTable, walks: Ints, reached: Ints
+    cells: Bytes, width: int, position: Ints, table: KeyTable, can_reach: Bools, queue: Ints
 ) -> int:
-    """Positions are the same if the player can walk from one to the other. Changes `position`."""
-    _toggle_boxes(cells, position)
-    count = measure_walks(cells, width, position[0], walks, reached)
-    forget_walks(walks, reached, count)
-    _toggle_boxes(cells, position)
-    position[0] = reached[:count].min()
-    for box in range(2, len(position)):  # an insertion sort, since at most one is out of place
-        while box > 1 and position[box - 1] > position[box]:
-            position[box - 1], position[box] = position[box], position[box - 1]
-            box -= 1
-    return number_of(table, position, True)
+    """The number of `position`, whose boxes are in `cells`. It is added if there is room.
+
+    Positions are the same if the player can walk from one to the other. So in the table, the
+    player's square gives way to a count: the first, second or later area met among these boxes.
+    """
+    player, position[0], new = position[0], 0, table.used[0]
+    number = number_of(table, position, True)
+    while number != ABSENT and number != new and not can_reach[number, player]:
+        position[0] += 1
+        number = number_of(table, position, True)
+    if number == new:
+        can_reach[new, player], queue[0], waiting = True, player, 1
+        while waiting:
+            waiting -= 1
+            square = queue[waiting]
+            for near in (square - width, square + width, square - 1, square + 1):
+                if not (can_reach[new, near] or cells[near] & (WALL | BOX)):
+                    can_reach[new, near], queue[waiting] = True, near
+                    waiting += 1
+    return number
 
 
-@kernel
+@lean_kernel
+def _write_position_after(position: Ints, box: int, step: int, after: Ints) -> None:
+    after[0] = box
+    for index in range(1, len(position)):  # an insertion sort, since only one box has moved
+        square, place = position[index] + step * (position[index] == box), index
+        while place > 1 and after[place - 1] > square:
+            after[place] = after[place - 1]
+            place -= 1
+        after[place] = square
+
+
+@lean_kernel
 def _toggle_boxes(cells: Bytes, position: Ints) -> None:
     for box in range(1, len(position)):
         cells[position[box]] ^= BOX
+
+
+@lean_kernel
+def _toggle_push(cells: Bytes, box: int, step: int) -> None:
+    cells[box] ^= BOX
+    cells[box + step] ^= BOX
 
 
 @kernel
@@ -141,11 +153,11 @@ def _chances(first_push: Ints, leads_to: Ints, is_solved: Bools, start: int) -> 
     for _ in range(_SWEEPS):
         before = chances[start]
         for number in range(len(chances)):
-            pushes = leads_to[first_push[number] : first_push[number + 1]]
+            pushes = range(first_push[number], first_push[number + 1])
             if len(pushes) and not is_solved[number]:
                 total = 0.0
-                for after in pushes:
-                    total += 0.0 if after == ABSENT else chances[after]
+                for push in pushes:
+                    total += 0.0 if leads_to[push] == ABSENT else chances[leads_to[push]]
                 chances[number] = total / len(pushes)
         if chances[start] <= before * (1 + _TOLERANCE):
             break

@@ -19,11 +19,11 @@ def why_unsolvable(game: Game, level: Level, seconds: float) -> str:
     deadline = time.monotonic() + seconds
     if not game.is_classic:
         return _box_to_remove(game, level, deadline)
-    return _plain_cause(level.grid) or _boxes_to_blame(game, level, deadline)
+    return _boxes_to_blame(game, level, deadline)
 
 
-def _plain_cause(grid: Bytes) -> str | None:
-    """What can be seen without a search."""
+def plain_cause(grid: Bytes) -> str | None:
+    """What can be seen without a search, in the classic game."""
     cells, width = grid.flatten(), grid.shape[1]
     boxes, goals = np.flatnonzero(cells & BOX).tolist(), np.flatnonzero(cells & GOAL).tolist()
     pushes, queue = np.empty(len(cells), np.int32), np.empty(len(cells), np.int32)
