@@ -48,6 +48,8 @@ class Collection:
     notes: list[str] = field(default_factory=list)
     tiles: Tiles | None = None
     """As a `Level`'s."""
+    unplayable: dict[int, tuple[Level, str]] = field(default_factory=dict)
+    """The problems that are whole boards, with their causes, by their place among all boards."""
 
     def without_problems(self) -> "Collection":
         """Itself, or SokobanError for its first problem."""
@@ -174,8 +176,10 @@ def _keep_playable(
 ) -> None:
     """Empty `batch` into the collection's levels and problems."""
     _, faults = grids_of([level.board for level, _ in batch], collection.tiles)
+    boards_before = len(collection.levels) + len(collection.unplayable)
     for fault in reversed(faults):
         level, lines = batch.pop(fault.board)
+        collection.unplayable[boards_before + fault.board] = level, fault.cause
         collection.problems.append(_problem(file, lines[fault.row], level.name, fault.cause))
     collection.levels += [level for level, _ in batch]
     batch.clear()
