@@ -1,23 +1,29 @@
-"""The bridge beside bare UnityEnvironment, on one player: python benchmarks/player.py
+"""The bridge beside bare UnityEnvironment, and Core's search: python benchmarks/player.py [PLAYER]
 
 Each pair takes turns in short bursts, so that other work on the machine weighs on both alike.
 """
 
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from itertools import cycle
 from statistics import median
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
+from sokoban_agents.envs.player import open_player
 from sokoban_agents.envs.vector import SokobanVectorEnv
+from sokoban_agents.levels import read_levels
 from sokoban_agents.unity.building import ensure_dotnet_player
 
 STOCK_BOARDS, BATCH_BOARDS = 256, 4096
 BURSTS, BURST_SECONDS = 15, 0.2
+SEARCHES = {"7x7/test": 500, "10x10/test": 40}
+"""How many levels of each set are searched. The second needs tables far larger than a cache."""
 
 Stepper = Callable[[], int]
 """Takes one random action on every board, and returns how many boards that was."""
@@ -28,19 +34,36 @@ def random_actions(boards: int) -> Iterator[Any]:
 
 
 @contextmanager
+def on_loopback() -> Iterator[None]:
+    """ML-Agents' server asks for every interface, and has no option for less."""
+    import grpc
+
+    make_server = grpc.server
+
+    def loopback_server(*arguments: Any, **options: Any) -> Any:
+        server = make_server(*arguments, **options)
+        listen = server.add_insecure_port
+        server.add_insecure_port = lambda to: listen(to.replace("[::]", "127.0.0.1"))
+        return server
+
+    with patch.object(grpc, "server", loopback_server):
+        yield
+
+
+@contextmanager
 def bare(player: str, boards: int) -> Iterator[Stepper]:
-    """ML-Agents' own class and server, which listens on every interface."""
+    """ML-Agents' own class and server."""
     from mlagents_envs.base_env import ActionTuple
     from mlagents_envs.environment import UnityEnvironment
     from mlagents_envs.side_channel.stats_side_channel import StatsSideChannel
 
     statistics, actions = StatsSideChannel(), random_actions(boards)
     arguments = ["--boards", str(boards), "--statistics", "-logFile", os.devnull]
-    with closing(
-        UnityEnvironment(
+    with on_loopback():
+        env = UnityEnvironment(
             player, no_graphics=True, additional_args=arguments, side_channels=[statistics]
         )
-    ) as env:
+    with closing(env):
         env.reset()
         [behavior] = env.behavior_specs
 
@@ -68,12 +91,12 @@ def burst(step: Stepper) -> float:
     return steps / (time.perf_counter() - started)
 
 
-def measure() -> dict[str, float]:
+def measure(player: str | None = None) -> dict[str, float]:
     """Median steps a second on the 5x5 training maps, by the wall clock.
 
     `bare` and `stock` have 256 boards; `batch` has 4,096, and `batch_256` and `batch_1` fewer.
     """
-    player = str(ensure_dotnet_player())
+    player = player or str(ensure_dotnet_player())
     with ExitStack() as running:
         steppers = {
             "bare": running.enter_context(bare(player, STOCK_BOARDS)),
@@ -86,7 +109,24 @@ def measure() -> dict[str, float]:
     return {name: median(speeds[name] for speeds in rounds) for name in steppers}
 
 
+def measure_search(player: str) -> dict[str, float]:
+    """Median states a second of Core's search on one core, with a million states for a level."""
+    rates = {}
+    with open_player(player) as running:
+        for maps, count in SEARCHES.items():
+            boards, rounds = [level.board for level in read_levels(maps)[:count]], []
+            for _ in range(5):
+                started = time.perf_counter()
+                states = sum(one.states for one in running.search(boards, max_states=1_000_000))
+                rounds.append(states / (time.perf_counter() - started))
+            rates[maps] = median(rounds)
+    return rates
+
+
 if __name__ == "__main__":
-    speeds = measure()
+    chosen = sys.argv[1] if sys.argv[1:] else str(ensure_dotnet_player())
+    for maps, rate in measure_search(chosen).items():
+        print(f"search of {maps:11}{rate:12,.0f} states a second")
+    speeds = measure(chosen)
     for name, speed in speeds.items():
         print(f"{name:10}{speed:12,.0f} steps a second{speed / speeds['bare']:8.2f}x")

@@ -1,27 +1,24 @@
 """The C# readers of levels, arguments and protobuf, asked through tests/csharp/CoreChecks."""
 
-import json
 import shutil
 import struct
-import subprocess
 import uuid
 
 import numpy as np
 import pytest
-from filelock import FileLock
 from hypothesis import given
 from hypothesis import strategies as st
 from mlagents_envs.communicator_objects.unity_message_pb2 import UnityMessageProto
 from mlagents_envs.side_channel.environment_parameters_channel import EnvironmentParametersChannel
 from mlagents_envs.side_channel.side_channel_manager import SideChannelManager
 
+from core_checks import asking_core
 from sokoban_agents.envs.verify import random_levels
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.levels import read_levels
 from sokoban_agents.levels.writing import plain_text
 from sokoban_agents.unity import players
-from sokoban_agents.unity.building import dotnet, find_dotnet
 from support import ROOT, drawn
 
 PROSE = [
@@ -42,19 +39,7 @@ INT32 = st.integers(-(2**31), 2**31 - 1)
 
 @pytest.fixture(scope="module")
 def ask():
-    project = ROOT / "tests" / "csharp" / "CoreChecks"
-    (project / "bin").mkdir(exist_ok=True)
-    with FileLock(project / "bin" / "build.lock"):
-        dotnet("build", "--disable-build-servers", cwd=project)
-    command = [find_dotnet(), next(project.glob("bin/Debug/*/CoreChecks.dll"))]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as core:
-
-        def ask(*words):
-            print(json.dumps([*map(str, words)]), file=core.stdin, flush=True)
-            return json.loads(core.stdout.readline())
-
+    with asking_core() as ask:
         yield ask
 
 

@@ -100,9 +100,11 @@ namespace Sokoban.Core
         {
             for (int square = Squares.Length - 1; square >= 0; square--)
             {
-                for (int box = square; Has(box, Square.Box) && IsFree(box + Width) && box + Width != Player; box += Width)
+                int box = square;
+                while (Has(box, Square.Box) && IsFree(box + Width) && box + Width != Player)
                 {
                     MoveBox(box, box + Width);
+                    box += Width;
                 }
             }
         }

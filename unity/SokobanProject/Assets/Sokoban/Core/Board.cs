@@ -168,6 +168,7 @@ namespace Sokoban.Core
             Grid.Load(level);
             (Steps, Pushes, BlockedMoves, Reward, Ending) = (0, 0, 0, 0, Ending.Running);
             Array.Clear(_terms, 0, _terms.Length);
+            _deadlocks.BeginEpisode();
             _isDeadlocked = WatchesDeadlocks && _deadlocks.AnyBoxIsDeadlocked();
         }
 

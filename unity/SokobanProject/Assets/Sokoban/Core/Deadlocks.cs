@@ -13,6 +13,7 @@ namespace Sokoban.Core
         private readonly Proofs _proofs;
         private readonly List<int> _group = new();
         private bool[] _frozen = Array.Empty<bool>();
+        private bool _isTooLargeToProve;
 
         public Deadlocks(GridManager grid, Proofs proofs)
         {
@@ -42,6 +43,8 @@ namespace Sokoban.Core
             }
             return dead;
         }
+
+        public void BeginEpisode() => _isTooLargeToProve = false;
 
         public bool AnyBoxIsDeadlocked()
         {
@@ -77,7 +80,17 @@ namespace Sokoban.Core
             return deadlocked;
         }
 
-        private bool IsProved() => Fingerprint.IsClassic || _proofs.IsUnsolvable(_grid);
+        /// <summary>Once a search has run out, the episode's others would too, so they are not made.</summary>
+        private bool IsProved()
+        {
+            if (Fingerprint.IsClassic)
+            {
+                return true;
+            }
+            SearchStatus status = _isTooLargeToProve ? SearchStatus.Undecided : _proofs.Judge(_grid);
+            _isTooLargeToProve = status == SearchStatus.Undecided;
+            return status == SearchStatus.Unsolvable;
+        }
 
         /// <summary>Whether a box is on a dead square, or in a frozen group off its goals.</summary>
         private bool IsStuck(int box)

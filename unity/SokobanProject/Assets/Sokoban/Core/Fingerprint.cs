@@ -17,7 +17,7 @@ namespace Sokoban.Core
         /// The rules that Python's mirror and solvers are proved equal to. Never set it to those of
         /// a changed game: Python would then play and solve the classic one in its place.
         /// </summary>
-        public const string Classic = "60fde8d3";
+        public const string Classic = "d26f008e";
 
         /// <summary>Every other source in Core counts as rules, so a new file makes the game custom.</summary>
         private static readonly string[] NotRules =

@@ -1,5 +1,6 @@
 using System;
 using System.Collections.Generic;
+using System.Runtime.CompilerServices;
 
 namespace Sokoban.Core
 {
@@ -72,6 +73,7 @@ namespace Sokoban.Core
         }
 
         /// <summary>What to add to a square to reach its neighbour in a direction.</summary>
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
         public int Offset(Direction direction) => direction switch
         {
             Direction.Up => -Width,

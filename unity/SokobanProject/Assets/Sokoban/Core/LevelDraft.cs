@@ -130,7 +130,7 @@ namespace Sokoban.Core
 
         private static LevelDraft Drawn(int height, int width, Func<int, int, Square> square) =>
             new(string.Join("\n", Enumerable.Range(0, height).Select(row =>
-                new string(Enumerable.Range(0, width).Select(column => Tiles.LetterOf(square(row, column))).ToArray()))));
+                string.Concat(Enumerable.Range(0, width).Select(column => Tiles.LetterOf(square(row, column)))))));
 
         /// <summary>Where a row or column was before a side changed its length, or -1 if it is new.</summary>
         private static int Before(int index, int side, int oldSide) =>

@@ -17,8 +17,6 @@ namespace Sokoban.Core
     /// <summary>Turns the rows of one board into a level, checking that it can be played.</summary>
     internal static class LevelParser
     {
-        public static readonly string Alphabet = "-_" + string.Concat(Tiles.Squares.Keys);
-
         private static readonly char[] FloorMarks = { ' ', '-', '_' };
 
         public static Level Parse(IReadOnlyList<string> drawn, string name)

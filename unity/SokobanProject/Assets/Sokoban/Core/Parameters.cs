@@ -8,10 +8,12 @@ namespace Sokoban.Core
     /// <summary>ML-Agents' environment parameters. One that the game cannot honour is refused.</summary>
     public sealed class Parameters
     {
-        /// <summary>Add a key here if a script of your own reads it.</summary>
+        /// <summary>The keys that scripts of your own read from the academy, as in { "my_key" }.</summary>
+        private static readonly string[] Own = { };
+
         private static readonly string[] Known =
             new[] { "max_steps", "mask", "symmetry", "end_on_deadlock", "scale_deadlock", "tier" }
-                .Concat(Rules.WeightKeys).ToArray();
+                .Concat(Rules.WeightKeys).Concat(Own).ToArray();
 
         private readonly Func<IList<string>> _keys;
         private readonly Func<string, float, float> _getWithDefault;
@@ -45,10 +47,11 @@ namespace Sokoban.Core
                     case "scale_deadlock": rules.ScaleDeadlock = Switch(key); break;
                     case "tier": rules.Tier = Whole(key, 0, tiers - 1, " (one tier for each set of levels)"); break;
                     case var _ when Rules.TermOf(key) is int term: rules.Weights[term] = Weight(key); break;
-                    case var _ when Known.Contains(key): break;
+                    case var _ when Own.Contains(key): break;
                     default:
-                        throw new SokobanException(
-                            $"There is no environment parameter {key}. The game reads {string.Join(", ", Known)}.");
+                        throw new SokobanException($"There is no environment parameter {key}. The game reads "
+                            + $"{string.Join(", ", Known)}. "
+                            + "If your own C# reads it, add it to Own in Core/Parameters.cs.");
                 }
             }
             return rules;
@@ -88,7 +91,9 @@ namespace Sokoban.Core
         private double Weight(string key)
         {
             float value = Read(key);
-            return Math.Abs(value) <= Rules.MostWeight ? value : throw Needs(key, "a number of at most a million", value);
+            return Math.Abs(value) <= Rules.MostWeight
+                ? value
+                : throw Needs(key, "a number of at most a million", value);
         }
     }
 }

@@ -22,6 +22,7 @@ namespace Sokoban.Core
         private Square[] _squares = Array.Empty<Square>();
         private Change[] _changes = new Change[8];
         private BoxMove[] _boxMoves = new BoxMove[1];
+        private int _area;
         private int _changeCount;
         private int _boxMoveCount;
         private (int Player, int Boxes, int BoxesOffGoals) _before;
@@ -36,7 +37,7 @@ namespace Sokoban.Core
         public int BoxesOffGoals { get; private set; }
 
         /// <summary>What every square holds now, row by row from the top.</summary>
-        public ReadOnlySpan<Square> Squares => _squares.AsSpan(0, Height * Width);
+        public ReadOnlySpan<Square> Squares => _squares.AsSpan(0, _area);
 
         /// <summary>The boxes that the last move moved.</summary>
         public ReadOnlySpan<BoxMove> BoxMoves => _boxMoves.AsSpan(0, _boxMoveCount);
@@ -45,7 +46,7 @@ namespace Sokoban.Core
         internal ReadOnlySpan<Change> Changes => _changes.AsSpan(0, _changeCount);
 
         /// <summary>A position is a row of bytes, its cells: the squares, and then the rules' state.</summary>
-        internal int Cells => Height * Width + BytesOf(ref State).Length;
+        internal int Cells => _area + BytesOf(ref State).Length;
 
         /// <summary>Starts the level that a text draws, one row to a line.</summary>
         public Level ParseLevel(string board, string name = "")
@@ -64,6 +65,7 @@ namespace Sokoban.Core
         public bool Has(int square, Square contents) => (_squares[square] & contents) != 0;
 
         /// <summary>Makes a move, unless it is blocked.</summary>
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
         public bool TryMove(Direction direction, out Move move)
         {
             (_changeCount, _boxMoveCount, _before) = (0, 0, (Player, Boxes, BoxesOffGoals));
@@ -108,7 +110,7 @@ namespace Sokoban.Core
             ref Square contents = ref CellAt(cell);
             Square before = contents;
             contents ^= bits;
-            if (cell < Height * Width)
+            if (cell < _area)
             {
                 Player = (bits & contents & Square.Player) != 0 ? cell : Player;
                 Boxes += BoxesIn(contents) - BoxesIn(before);
@@ -119,6 +121,7 @@ namespace Sokoban.Core
         /// <summary>The rule of a move.</summary>
         protected abstract void Apply(Direction direction);
 
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
         protected void MovePlayer(int to)
         {
             if (to != Player)
@@ -163,7 +166,7 @@ namespace Sokoban.Core
 
         [MethodImpl(MethodImplOptions.AggressiveInlining)]
         private ref Square CellAt(int cell) =>
-            ref cell < Height * Width ? ref _squares[cell] : ref BytesOf(ref State)[cell - Height * Width];
+            ref cell < _area ? ref _squares[cell] : ref BytesOf(ref State)[cell - _area];
 
         private void Load(Level level, ReadOnlySpan<Square> squares, RuleState state)
         {
@@ -173,12 +176,15 @@ namespace Sokoban.Core
             }
             squares.CopyTo(_squares);
             (Level, Height, Width, State) = (level, level.Height, level.Width, state);
-            (Boxes, BoxesOffGoals, _changeCount, _boxMoveCount) = (0, 0, 0, 0);
+            (_area, Boxes, BoxesOffGoals, _changeCount, _boxMoveCount) = (squares.Length, 0, 0, 0, 0);
             for (int square = 0; square < squares.Length; square++)
             {
-                Player = Has(square, Square.Player) ? square : Player;
-                Boxes += BoxesIn(squares[square]);
-                BoxesOffGoals += BoxesOffGoalsIn(squares[square]);
+                if ((squares[square] & (Square.Box | Square.Player)) != 0)
+                {
+                    Player = Has(square, Square.Player) ? square : Player;
+                    Boxes += BoxesIn(squares[square]);
+                    BoxesOffGoals += BoxesOffGoalsIn(squares[square]);
+                }
             }
         }
 
@@ -193,7 +199,7 @@ namespace Sokoban.Core
             {
                 if (before[index] != after[index])
                 {
-                    Note(Height * Width + index, before[index] ^ after[index]);
+                    Note(_area + index, before[index] ^ after[index]);
                 }
             }
         }

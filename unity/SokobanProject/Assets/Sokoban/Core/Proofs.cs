@@ -16,8 +16,7 @@ namespace Sokoban.Core
         private readonly GridManager _grid = new();
         private readonly ConditionalWeakTable<Level, List<Direction>> _solutions = new();
 
-        public bool IsUnsolvable(Position position) =>
-            _search.Run(position, DeadlockBudget) == SearchStatus.Unsolvable;
+        public SearchStatus Judge(Position position) => _search.Run(position, DeadlockBudget);
 
         /// <summary>Whether a level's solution, turned with it, still solves it. Under gravity, few do.</summary>
         public bool KeepsSolution(Level level, int orientation)

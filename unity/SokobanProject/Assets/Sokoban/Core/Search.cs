@@ -61,6 +61,10 @@ namespace Sokoban.Core
                     Solution = Spell(start, _states.MovesTo(state, last));
                     return SearchStatus.Solved;
                 }
+                if (state + 1 == _states.Count)
+                {
+                    _states.AddOffered();
+                }
             }
             return SearchStatus.Unsolvable;
         }
@@ -83,10 +87,11 @@ namespace Sokoban.Core
             }
             (_key, _nextKey, Solution) = (new ulong[1], new ulong[1], null);
             _states.Clear();
-            _states.Add(_key, 0, default);
+            _states.Offer(_key, 0, default);
+            _states.AddOffered();
         }
 
-        /// <summary>Adds the states that are one move on, unless a move solves the level: that is returned.</summary>
+        /// <summary>Offers the states that are one move on, unless a move solves the level: that is returned.</summary>
         private Direction? Expand(int state)
         {
             GoTo(_states.KeyOf(state));
@@ -101,7 +106,7 @@ namespace Sokoban.Core
                     return direction;
                 }
                 WriteNextKey();
-                _states.Add(_nextKey, state, direction);
+                _states.Offer(_nextKey, state, direction);
                 _grid.Undo();
             }
             return null;

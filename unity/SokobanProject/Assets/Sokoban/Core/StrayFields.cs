@@ -26,7 +26,8 @@ namespace Sokoban.Core
                 if (!StructuralComparisons.StructuralEqualityComparer.Equals(before[index], Value(grid, Fields[index])))
                 {
                     throw new SokobanException($"A move changed the field {Fields[index].Name} of GridManager, "
-                        + "which the search and undo cannot restore. Make it a field of RuleState, or a local variable.");
+                        + "which the search and undo cannot restore. "
+                        + "Make it a field of RuleState, or a local variable.");
                 }
             }
         }

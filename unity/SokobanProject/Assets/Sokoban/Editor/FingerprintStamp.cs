@@ -7,10 +7,11 @@ using UnityEngine;
 
 namespace Sokoban.Editor
 {
-    /// <summary>Tells Core the fingerprint of its rules: in the editor, and in every build, however it is started.</summary>
+    /// <summary>Tells Core the fingerprint of its rules: in the editor, and in every build.</summary>
     public sealed class FingerprintStamp : BuildPlayerProcessor
     {
-        internal static string OfSources() => Fingerprint.OfFolder(Path.Combine(Application.dataPath, "Sokoban", "Core"));
+        internal static string OfSources() =>
+            Fingerprint.OfFolder(Path.Combine(Application.dataPath, "Sokoban", "Core"));
 
         public override void PrepareForBuild(BuildPlayerContext buildPlayerContext)
         {

@@ -23,9 +23,10 @@ namespace Sokoban.Editor
             Build(fresh);
 
             // `sokoban build` reads this stamp, and so never takes the player for a stale .NET one.
+            string rules = FingerprintStamp.OfSources();
             File.WriteAllText(
                 Path.Combine(fresh, "build.json"),
-                $"{{\"version\": 1, \"host\": \"unity\", \"sources\": null, \"rules\": \"{FingerprintStamp.OfSources()}\"}}");
+                $"{{\"version\": 1, \"host\": \"unity\", \"sources\": null, \"rules\": \"{rules}\"}}");
             DeleteIfThere(folder);
             Directory.Move(fresh, folder);
             Debug.Log($"Built the player in {folder}.");

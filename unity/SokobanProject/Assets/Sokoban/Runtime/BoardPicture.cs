@@ -44,8 +44,8 @@ namespace Sokoban.Runtime
         public bool Follows(BoardPicture earlier) => Level == earlier.Level && Math.Abs(Moves - earlier.Moves) == 1;
 
         /// <summary>Whether only boxes and the player differ. A rule may change other tiles too.</summary>
-        public bool HasRoomOf(BoardPicture other) =>
-            Level == other.Level && _squares.Zip(other._squares, (a, b) => (a ^ b) & ~Pieces).All(change => change == 0);
+        public bool HasRoomOf(BoardPicture other) => Level == other.Level
+            && _squares.Zip(other._squares, (a, b) => (a ^ b) & ~Pieces).All(change => change == 0);
 
         /// <summary>Where a box was in an earlier picture: where it is, or the nearest square that lost one.</summary>
         public int OriginOf(int box, BoardPicture earlier) => earlier.HasBox(box)

@@ -25,8 +25,8 @@ namespace Sokoban.Runtime
             if (!seesPlanes || RowOf(model, "obs_1").Length > 0 || masks.Length != 1 || masks[0] is not (4 or 5)
                 || outputs.Except(model.outputs.Select(one => one.name)).Any())
             {
-                throw new SokobanException(
-                    $"{_name} lacks the inputs or outputs of a Sokoban model with {View.Planes} planes. {ListedModel.WayOut}");
+                throw new SokobanException($"{_name} lacks the inputs or outputs of a Sokoban model with "
+                    + $"{View.Planes} planes. {ListedModel.WayOut}");
             }
             _actions = masks[0];
         }
