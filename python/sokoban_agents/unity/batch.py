@@ -1,5 +1,0 @@
-"""Moved to `editor`."""
-
-import subprocess
-
-__all__ = ["subprocess"]
