@@ -69,7 +69,7 @@ def flattened(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, dict):
-        return {key: flattened(item) for key, item in value.items()}
+        return {flattened(key): flattened(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         items = [flattened(item) for item in value]
         return items if isinstance(value, list) else tuple(items)

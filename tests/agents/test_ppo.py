@@ -152,6 +152,7 @@ def test_killing_the_command_saves_the_run_and_leaves_no_player(player, tmp_path
         ({"game.max_steps": 0}, {}, "game.max_steps"),
         ({"game.view": "board"}, {"maps": "7x7/test"}, "board view is 5x5"),
         ({"behaviors.Sokoban.hyperparameters.bta": 1}, {}, "option bta"),
+        ({"behaviors.Sokoban.hyperparameters.buffer_size": 64}, {}, "holds no batch of 512"),
     ],
 )
 def test_mistakes_are_refused_before_anything_is_written(player, tmp_path, changes, options, cause):
@@ -167,6 +168,7 @@ def test_mistakes_are_refused_before_anything_is_written(player, tmp_path, chang
         ("max_steps", 0, "from 1 to 16,777,216, not 0"),
         ("max_steps", 2.5, "whole number"),
         ("max_steps", "30", "max_steps takes numbers, not '30'. Write it without quotes"),
+        ("mask", "deadlock", "Write 2 for that mask"),
         ("max_steps", lessons(30, 0), "not 0"),
         ("max_steps", lessons(30, 40, "3DBall"), "3DBall"),
         ("max_steps", lessons(30, sampler("uniform", max_value=9)), "draws from 0 to 9"),

@@ -150,6 +150,21 @@ def test_a_bad_parameter_stops_it_and_frees_the_id(player, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.opt_in
+def test_an_encoder_with_no_grid_to_read_is_refused(player, tmp_path):
+    settings = {"behaviors.Sokoban.network_settings.vis_encode_type": "resnet"}
+    with pytest.raises(sa.SokobanError, match="resnet would have no effect on the vector sensor"):
+        sa.train("ppo", results_dir=tmp_path, settings=settings)
+
+
+def test_a_run_in_the_editor_that_names_no_behaviour_is_known_by_its_folder(tmp_path, monkeypatch):
+    (tmp_path / "any.yaml").write_text(yaml.safe_dump({"default_settings": TINY}))
+    for folder, is_guarded in [(ROOT / "configs", True), (tmp_path, False)]:
+        monkeypatch.chdir(folder)
+        plug_in(learn.parse_command_line([str(tmp_path / "any.yaml")]))
+        assert (SubprocessEnvManager.__init__.__name__ == "start_safely") == is_guarded
+
+
 def test_another_projects_run_is_left_as_it_is(tmp_path):
     config = {"behaviors": {"3DBall": TINY}, "env_settings": {"env_path": "builds/3DBall"}}
     (tmp_path / "ball.yaml").write_text(yaml.safe_dump(config))

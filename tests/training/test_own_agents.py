@@ -7,12 +7,19 @@ import pytest
 
 import sokoban_agents as sa
 from sokoban_agents.imports import UsersCodeError
-from sokoban_agents.training.user_code import code_digest
+from sokoban_agents.runs.folder import read_checkpoint
+from sokoban_agents.training.train import make_trainer
+from sokoban_agents.training.user_code import users_code
 from support import ROOT
 from training_support import ONE_PUSH
 
 EXAMPLE = (ROOT / "examples/monte_carlo.py").read_text()
 MINE = "import sokoban_agents as sa\n\nclass Mine(MonteCarlo):\n    "
+WRONG_NETWORK = """def policy(self):
+        from torch import nn
+        from sokoban_agents.models.network_policy import NetworkPolicy
+        return NetworkPolicy(self.card(), nn.Linear(2, 4))"""
+USES_PRIOR = "def warm_start(self): self.table = PRIOR\n"
 
 
 @pytest.fixture(autouse=True)
@@ -45,6 +52,7 @@ def test_an_agents_file_is_found_beside_its_config():
         ("def act(self, *_): return typo", "Mine.act raised NameError"),
         ("def policy(self): return self.typo", "Mine.policy raised AttributeError"),
         ("def learn(self, _): open('missing')", "Mine.learn raised FileNotFoundError"),
+        ("def learn(self, _): raise SystemExit(0)", "Mine.learn raised SystemExit"),
     ],
 )
 def test_an_error_in_it_is_one_line_with_its_traceback(body, line):
@@ -61,6 +69,11 @@ def test_an_error_in_it_is_one_line_with_its_traceback(body, line):
         ("def act(self, *_): pass", "Mine.act returned None"),
         ("def act(self, *_): return np.array([7])", r"Mine.act returned array\(\[7\]\)"),
         ("def policy(self): return self.table", "Mine.policy returned a dict"),
+        ("def act(self, observations): pass", r"as `def act\(self, observations, masks\)`"),
+        ("def __init__(self): pass", r"Define Mine.__init__ as"),
+        ("Hyperparameters = dict", "must be a subclass of sokoban_agents.config.Section"),
+        ("def policy(self): return TablePolicy(self.card(), {(0, 1): [0] * 4})", "keys_of"),
+        (WRONG_NETWORK, r"must turn planes shaped \(4, \d, \d\) into 4 scores"),
     ],
 )
 def test_a_wrong_answer_is_named(body, line):
@@ -82,16 +95,32 @@ def test_resuming_is_refused_once_its_code_has_changed_but_not_for_a_comment():
 
 def test_a_notebooks_class_is_known_by_its_code_and_what_that_uses():
     def digest(sign, rest=""):
-        cell = f"SIGN = {sign}\ndef f(): return SIGN\nclass A:\n    def act(self): return f()\n"
+        cell = f"SIGN = {sign}\ndef f(): return SIGN\nclass A:\n  def g(a): a.steps, f()\n"
         names = {"__name__": "__main__"}
         exec(rest + cell, names)
-        return code_digest(names["A"])
+        return users_code(names["A"]).digest
 
     assert digest(1) == digest(1, "steps = 5\n") != digest(-1)
 
 
-def test_an_agent_that_saves_no_state_is_trained_again_and_never_carries_on_untaught():
-    body = "state, restore = Agent.state, Agent.restore"
+def test_a_study_can_tell_when_a_file_or_variable_that_it_reads_has_changed(monkeypatch):
+    Path("sign.txt").write_text("1")
+    reads = "import os\nSIGN = open('sign.txt').read(), os.getenv('MY_RATE')\n"
+    Path("own.py").write_text(EXAMPLE + reads)
+    trainer = make_trainer({"agent": "own.py:MonteCarlo"})
+    assert [file.name for file in trainer.inputs] == ["sign.txt"]
+    before = trainer.identity(sa.read_levels)
+    monkeypatch.setenv("MY_RATE", "0.5")
+    assert trainer.identity(sa.read_levels) != before
+
+
+def test_numpys_numbers_may_be_keys_in_its_state():
+    train("def state(self): return super().state() | {'seen': {tuple(np.zeros(2, np.uint8)): 1}}")
+    assert read_checkpoint(Path("results/Mine"))["course"]["agent"]["seen"] == {(0, 0): 1}
+
+
+@pytest.mark.parametrize("body", ["state = Agent.state", "restore = Agent.restore"])
+def test_an_agent_that_saves_no_state_is_trained_again_and_never_carries_on_untaught(body):
     train(body)
     resumed = train(body, 400, resume=True)
     assert resumed.model.read_bytes() == train(body, 400).model.read_bytes()
@@ -104,6 +133,11 @@ def test_an_agent_that_saves_no_state_is_trained_again_and_never_carries_on_unta
         ("TEACHER = sa.load_model('results/teacher')", 10),
         ("def interrupt(self): sa.load_model('results/teacher'); super().interrupt()", 10),
         ("def warm_start(self): self.table = np.load('table.npy')", None),
+        ("def warm_start(self): helper()\ndef helper(): np.load('table.npy')", None),
+        (f"{USES_PRIOR}PRIOR = open('mine.py').read()", None),
+        (f"{USES_PRIOR}PRIOR = np.ones((500, 4))", None),
+        (f"{USES_PRIOR}PRIOR = np.ones(4)", 0),
+        (f"{USES_PRIOR}PRIOR = [sa.load_model('results/teacher')]", 10),
     ],
 )
 def test_what_it_learns_from_other_models_or_files_is_in_its_provenance(body, seen):

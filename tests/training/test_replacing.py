@@ -138,6 +138,7 @@ def test_a_budget_below_what_was_done_is_refused_and_changes_nothing(budget, has
         ("q.yaml", {"training.curriculum.stages": [{"size": 5}]}, "training.curriculum"),
         ("q.yaml", {"threads": 2}, "threads"),
         ("reinforce", {"hyperparameters.network.layers": 2}, "hyperparameters.network.layers"),
+        ("dqn", {"hyperparameters.symmetries": False}, "hyperparameters.symmetries"),
     ],
 )
 def test_a_key_that_the_learner_would_pass_over_is_refused(config, changes, unused):

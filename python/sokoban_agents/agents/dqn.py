@@ -114,6 +114,11 @@ class Dqn(Agent[DqnSettings]):
         )
         self.replay = Replay(settings.replay_size, setup.boards, setup.view)
         self.steps = 0
+        if setup.steps and setup.steps < settings.warm_up_steps:
+            self.notes += (
+                f"DQN learns nothing in its first {settings.warm_up_steps:,} steps "
+                "(warm_up_steps), and this run is shorter than that.",
+            )
         self._turns_boards = (
             settings.symmetries and setup.symmetric and self.architecture.kind != "symmetric"
         )

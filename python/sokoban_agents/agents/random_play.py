@@ -27,6 +27,9 @@ class RandomAgent(Agent[Section]):
     def state(self) -> dict[str, Any]:
         return {}  # it has nothing to keep, and so can be resumed
 
+    def restore(self, state: dict[str, Any]) -> None:
+        pass
+
 
 class RandomTrainer(FastForwardTrainer):
     plays_with = RandomAgent

@@ -12,7 +12,6 @@ from sokoban_agents import __version__
 from sokoban_agents.cli import maps, rewards
 from sokoban_agents.cli.build import build
 from sokoban_agents.cli.dataset import dataset
-from sokoban_agents.cli.demo import demo
 from sokoban_agents.cli.doctor import doctor
 from sokoban_agents.cli.evaluate import compare_models, evaluate
 from sokoban_agents.cli.export import export
@@ -21,7 +20,7 @@ from sokoban_agents.cli.playtest import playtest
 from sokoban_agents.cli.report import report
 from sokoban_agents.cli.solve import solve
 from sokoban_agents.cli.study import study
-from sokoban_agents.cli.train import train
+from sokoban_agents.cli.train import demo, train
 from sokoban_agents.cli.verify import verify
 from sokoban_agents.cli.watch import watch
 from sokoban_agents.errors import SokobanError

@@ -1,4 +1,4 @@
-"""`sokoban train`."""
+"""`sokoban train` and `sokoban demo`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +7,13 @@ from typing import Annotated
 
 import typer
 
-from sokoban_agents.cli.options import MAPS_HELP, EncodingOption, EnvOption, ResultsDirOption
+from sokoban_agents.cli.options import (
+    MAPS_HELP,
+    EncodingOption,
+    EnvOption,
+    ResultsDirOption,
+    SeedOption,
+)
 
 
 def train(
@@ -41,7 +47,7 @@ def train(
     from sokoban_agents.models import guides
     from sokoban_agents.training.train import train
 
-    with at_a_terminal():
+    with _at_a_terminal():
         run = train(
             config,
             maps=maps,
@@ -62,8 +68,36 @@ def train(
     out.print(*run.outcome(), saved, sep="\n", soft_wrap=True)
 
 
+def demo(
+    env: EnvOption = None,
+    seed: SeedOption = 0,
+    steps: Annotated[int | None, typer.Option(min=1, help="Default: the config's.")] = None,
+    results_dir: ResultsDirOption = Path("results"),
+) -> None:
+    """Train DQN on 100 small maps, and compare it with random play on maps it never saw."""
+    import sokoban_agents as sa
+    from sokoban_agents.cli.console import out
+    from sokoban_agents.cli.report import report
+    from sokoban_agents.files import BUNDLE
+    from sokoban_agents.runs.folder import new_run
+    from sokoban_agents.text import command_line
+
+    with new_run(results_dir, "demo") as folder, _at_a_terminal():
+        run = sa.train(
+            BUNDLE / "configs" / "dqn.yaml",
+            env=env,
+            seed=seed,
+            run_id=folder.name,
+            results_dir=results_dir,
+            settings={"training.steps": steps} if steps else {},
+        )
+    watch = f"To see it play: {command_line('watch', run.folder, '--maps', '5x5/unseen')}\n"
+    out.print(*run.outcome(), watch, sep="\n", soft_wrap=True)
+    report([run.folder], env=env)
+
+
 @contextmanager
-def at_a_terminal() -> Iterator[None]:
+def _at_a_terminal() -> Iterator[None]:
     """Exit with the way to carry on, if training is interrupted."""
     from sokoban_agents.cli.console import note
     from sokoban_agents.training.train import Interrupted

@@ -32,6 +32,9 @@ SWITCHES = ("symmetry", "end_on_deadlock", "scale_deadlock")
 WEIGHTS = tuple(f"reward_{term}" for term in REWARD_TERMS)
 
 _DEFAULT_MAX_STEPS = 500_000
+_OTHER_SECTIONS = {"environment_parameters"} | {
+    f"{name}_settings" for name in ("env", "engine", "checkpoint", "torch")
+}
 # Our plug-in's first line in a run's config. A trainer without the plug-in writes over it, which
 # shows that the run's record of its rooms is out of date.
 _HEADER, _UNKNOWN = "# Recorded by sokoban-agents. The game: ", "unknown"
@@ -40,7 +43,9 @@ _IS_NO_VALUE = re.compile(r"-(?![\d.])")  # a dash starts an argument, unless it
 
 def is_config(values: Mapping[str, Any]) -> bool:
     """Whether these are the values of an `mlagents-learn` config."""
-    return "behaviors" in values or "default_settings" in values
+    if "behaviors" in values or "default_settings" in values:
+        return True
+    return bool(values) and values.keys() <= _OTHER_SECTIONS  # it trains with every default
 
 
 class Argument(NamedTuple):

@@ -3,9 +3,10 @@
 import logging
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,6 +17,7 @@ from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.errors import PlayerError, SokobanError
 from sokoban_agents.game.measures import accuracy, default_reward, is_win
 from sokoban_agents.game.settings import View
+from sokoban_agents.levels import Level
 from sokoban_agents.models.loading import load_model
 from sokoban_agents.models.policy import Policy
 from sokoban_agents.rewards import warn_of_flawed_reward
@@ -26,7 +28,7 @@ from sokoban_agents.training.config import largest
 from sokoban_agents.training.log import Episode
 from sokoban_agents.training.registry import find_learner
 from sokoban_agents.training.schedules import CurriculumSchedule, Mastery, PlateauWatch, Schedule
-from sokoban_agents.training.user_code import GlobalGenerators, code_digest, outside_provenance
+from sokoban_agents.training.user_code import GlobalGenerators, checked_policy, users_code
 from sokoban_agents.unity.players import EDITOR
 
 MAX_RESTARTS = 3
@@ -36,6 +38,10 @@ _KEYS_OF_A_SCHEDULE = {
     "training.wins_in_a_row": "mastery",
     "training.steps_per_level": "mastery",
     "training.curriculum": "curriculum",
+}
+_IDLE_FOR_A_NETWORK = {
+    "mlp": ("network.channels", "network.layers"),
+    "symmetric": ("symmetries", "averaged"),
 }
 _logger = logging.getLogger(__name__)
 
@@ -59,20 +65,34 @@ class AgentTrainer(CheckpointedTrainer):
 
     @property
     def code(self) -> str | None:
-        return code_digest(self.agent_class)
+        own = users_code(self.agent_class)
+        return own.digest if own else None
+
+    @property
+    def inputs(self) -> list[Path]:
+        own = users_code(self.agent_class)
+        return super().inputs + (own.files() if own else [])
+
+    def identity(
+        self, read: Callable[[str], list[Level]], folder: Path | None = None
+    ) -> dict[str, Any]:
+        own = users_code(self.agent_class)
+        variables = own.variables() if own else {}
+        return super().identity(read, folder) | ({"variables": variables} if variables else {})
 
     @property
     def resumable(self) -> bool:
-        return self.agent_class.state is not Agent.state
+        own = self.agent_class
+        return own.state is not Agent.state and own.restore is not Agent.restore
 
     def idle_keys(self) -> dict[str, str]:
         schedule = self.config.training.schedule
         idle = {
             key: "training.schedule" for key, one in _KEYS_OF_A_SCHEDULE.items() if one != schedule
         }
-        network = "hyperparameters.network"
-        if not self.code and self.config.hyperparameters.get("network", {}).get("kind") == "mlp":
-            idle |= {f"{network}.{key}": f"{network}.kind" for key in ("channels", "layers")}
+        kind = not self.code and self.config.hyperparameters.get("network", {}).get("kind")
+        for key in _IDLE_FOR_A_NETWORK.get(kind or "", ()):
+            idle[f"hyperparameters.{key}"] = "hyperparameters.network.kind"
         return idle
 
     def _reads(self, key: str) -> bool:
@@ -92,13 +112,7 @@ class AgentTrainer(CheckpointedTrainer):
         agent = self._new_agent(self._view())
         if self.config.initialize_from and not self._began:
             agent.initialize_from(load_model(self.config.initialize_from))
-        policy = agent.policy()
-        if not isinstance(policy, Policy):
-            raise SokobanError(
-                f"{self.agent_class.__name__}.policy returned a {type(policy).__name__}. Return a "
-                "TablePolicy or a NetworkPolicy."
-            )
-        return policy
+        return checked_policy(agent) if self.code else agent.policy()
 
     def _view(self) -> View:
         settings, curriculum = self.config.game, self.config.training.curriculum
@@ -297,7 +311,7 @@ class AgentTrainer(CheckpointedTrainer):
         return share, ", ".join(filter(None, [words, f"solving {self._solve_rate:.0%}"]))
 
     def policy(self) -> Policy:
-        return self.learner.policy()
+        return checked_policy(self.learner) if self.code else self.learner.policy()
 
     @contextmanager
     def undisturbed(self) -> Iterator[None]:
@@ -312,7 +326,8 @@ class AgentTrainer(CheckpointedTrainer):
         self.learner.initialize_from(policy)
 
     def provenance(self) -> Provenance:
-        return super().provenance() | outside_provenance(self.agent_class)
+        own = users_code(self.agent_class)
+        return super().provenance() | own.provenance if own else super().provenance()
 
     def rooms(self) -> set[str]:
         return self.schedule.rooms()

@@ -1,9 +1,11 @@
 """Finding the learner that a config names."""
 
+import inspect
 import pkgutil
+from collections.abc import Callable
 from typing import Any
 
-from sokoban_agents.config import did_you_mean
+from sokoban_agents.config import Section, did_you_mean
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.imports import imported
 from sokoban_agents.training.agent import Agent
@@ -26,6 +28,7 @@ BUILT_IN = {
 }
 """Each learner in `agents/`: an `Agent`, or a `Trainer` if it has a loop of its own."""
 
+_CALLED = ("__init__", "act", "learn", "policy", "interrupt", "state", "restore", "initialize_from")
 _given: dict[str, Learner] = {}
 
 
@@ -54,4 +57,29 @@ def _checked(found: Any, name: str) -> Learner:
         raise SokobanError(f"'{name}' is not a subclass of sokoban_agents.Agent.")
     if missing := sorted(found.__abstractmethods__):
         raise SokobanError(f"The agent '{name}' still has to define: {', '.join(missing)}.")
+    if issubclass(found, Agent):
+        _check_methods(found)
     return found
+
+
+def _check_methods(agent: type[Agent[Any]]) -> None:
+    """Python would blame these mistakes on our code, which makes the call."""
+    if not (isinstance(agent.Hyperparameters, type) and issubclass(agent.Hyperparameters, Section)):
+        raise SokobanError(
+            f"{agent.__name__}.Hyperparameters must be a subclass of sokoban_agents.config.Section."
+        )
+    for name in _CALLED:
+        method = inspect.getattr_static(agent, name)
+        arguments = inspect.signature(getattr(Agent, name)).parameters
+        if inspect.isfunction(method) and not _takes(method, len(arguments)):
+            raise SokobanError(
+                f"Define {agent.__name__}.{name} as `def {name}({', '.join(arguments)})`."
+            )
+
+
+def _takes(function: Callable[..., Any], count: int) -> bool:
+    try:
+        inspect.signature(function).bind(*range(count))
+    except TypeError:
+        return False
+    return not inspect.iscoroutinefunction(function)

@@ -304,7 +304,7 @@ def train_into(
             untrained = trainer.check()
         validator = _validator(trainer, untrained, folder if resume else None)
         if resume and not trainer.resumable:
-            announce(f"{trainer.agent} defines no `state`, so it is trained again from the start.")
+            announce(f"{trainer.agent} lacks `state` or `restore`, so it is trained again.")
             resume, validator = False, _validator(trainer, untrained, None)
         if not resume and run_folder.is_in_use(folder):
             folder = held.enter_context(run_folder.new_replacement(target))

@@ -3,6 +3,7 @@
 import difflib
 import itertools
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,10 @@ _FLAGS = {
     "force": "Leave it out, and give --force.",
     "inference": "Leave it out. `sokoban evaluate` and `watch` play a model.",
 }
+_COUNTS = (
+    *("time_horizon", "summary_freq", "checkpoint_interval", "network_settings.hidden_units"),
+    *(f"hyperparameters.{key}" for key in ("batch_size", "buffer_size", "num_epoch")),
+)
 _DEVIATIONS = 4
 """A Gaussian has no ends, so it counts as reaching this far from its mean."""
 
@@ -121,6 +126,22 @@ def check_nothing_is_passed_over(
             )
 
 
+def check_behavior(config: Mapping[str, Any]) -> None:
+    """Refuse settings with which ML-Agents would crash, or learn nothing and not say so."""
+    values = by_dotted_key(mlagents.behavior_in(config))
+    for key, value in values.items():
+        name = f"behaviors.{MODEL_STEM}.{key}"
+        if key in _COUNTS and value < 1:
+            raise SokobanError(f"{name} is a whole number from 1, not {value}.")
+        if key.endswith((".gamma", ".lambd")) and not 0 <= value <= 1:
+            raise SokobanError(f"{name} is a number from 0 to 1, not {value}.")
+    batch, buffer = (values.get(f"hyperparameters.{key}_size", 0) for key in ("batch", "buffer"))
+    if batch > buffer:
+        raise SokobanError(
+            f"A buffer_size of {buffer:,} holds no batch of {batch:,}. Make it the larger."
+        )
+
+
 def check_parameters(config: Mapping[str, Any]) -> None:
     """Refuse an environment parameter, lesson or sampler that the game could not honour."""
     parameters = config.get("environment_parameters") or {}
@@ -186,7 +207,9 @@ def _ranges_of(parameter: Any, key: str, deviations: int) -> Iterator[tuple[floa
     def number(value: Any) -> float:
         if isinstance(value, int | float) and abs(value) < math.inf:
             return value
-        hint = " Write it without quotes." if isinstance(value, str) else ""
+        hint = " Write it without quotes." if re.fullmatch(r"[-+.\deE]+", str(value)) else ""
+        if value in MASKS:
+            hint = f" Write {MASKS.index(value)} for that mask."
         raise SokobanError(f"{key} takes numbers, not {value!r:.60}.{hint}")
 
     match parameter:

@@ -24,7 +24,8 @@ from typing import Any
 import yaml
 from filelock import FileLock
 
-from sokoban_agents.agents.ppo.plugin import REFUSED, plug_in
+from sokoban_agents.agents.ppo import REFUSED
+from sokoban_agents.agents.ppo.plugin import plug_in
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.runs import MODEL_STEM
 

@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+from sokoban_agents.agents.ppo import REFUSED
 from sokoban_agents.errors import SokobanError
+from sokoban_agents.files import CHECKOUT
 from sokoban_agents.runs import MODEL_STEM
-
-REFUSED = "sokoban-agents: "
-"""Starts the line that says why a run was refused."""
 
 _OUR_ASSEMBLIES = (
     "Sokoban.runtimeconfig.json",  # the .NET player
@@ -37,7 +36,9 @@ def plug_in(options: Any, any_player: bool = False) -> list[Any]:
     player = options.env_settings.env_path
     is_named = MODEL_STEM in options.behaviors
     is_ours = any_player or (_is_our_player(Path(player)) if player else is_named)
-    if not (is_ours or is_named):
+    # A config need not name its behaviour, and the editor says what it plays only once connected.
+    may_be_ours = is_named or (not player and CHECKOUT in (Path.cwd(), *Path.cwd().parents))
+    if not (is_ours or may_be_ours):
         return []
     start_workers = SubprocessEnvManager.__init__
 

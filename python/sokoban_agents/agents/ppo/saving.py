@@ -27,13 +27,14 @@ from mlagents.trainers.trainer_controller import TrainerController
 from mlagents.trainers.training_status import GlobalTrainingStatus, StatusMetaData, StatusType
 from pydantic import Field
 
+from sokoban_agents.agents.ppo import REFUSED
 from sokoban_agents.agents.ppo.config import (
+    check_behavior,
     check_parameters,
     check_same_game,
     game_in_editor,
     view_of,
 )
-from sokoban_agents.agents.ppo.plugin import REFUSED
 from sokoban_agents.config import Section, validated
 from sokoban_agents.envs.game import open_game
 from sokoban_agents.errors import SokobanError
@@ -77,6 +78,7 @@ class Recorder:
         _settle_first_weights(options)
         config = options.as_dict()
         check_parameters(config)
+        check_behavior(config)
         if player := options.env_settings.env_path:
             # gRPC must not have run in this process when its workers are forked.
             with ProcessPoolExecutor(1) as other_process:
@@ -185,6 +187,12 @@ class _Saver(TorchModelSaver):  # type: ignore[misc]
         if (view := self.recorder.view) and list(map(math.prod, shapes)) != [view.inputs]:
             self.recorder.view = None  # the user's C# has sensors of its own
         try:
+            encoder = self.policy.network_settings.vis_encode_type.value
+            if encoder != "simple" and not self.load and all(len(one) < 3 for one in shapes):
+                raise SokobanError(
+                    f"vis_encode_type: {encoder} would have no effect on the vector sensor. Leave "
+                    "it out, or add [--sensor, grid] to env_settings.env_args."
+                )
             super().initialize_or_load(policy)
         except SokobanError as error:
             raise SystemExit(f"{REFUSED}{error}") from None

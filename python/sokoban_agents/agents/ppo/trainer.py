@@ -13,6 +13,7 @@ from typing import Any
 import yaml
 
 from sokoban_agents.agents.ppo.config import (
+    check_behavior,
     check_nothing_is_passed_over,
     check_parameters,
     check_same_game,
@@ -140,7 +141,7 @@ class PpoTrainer(Trainer):
                 "Use the config ppo_editor, and set them in the scene's Inspector."
             )
         view = view_of(self._values, self.game, read_levels(self.maps, game=self.game))
-        _ = self._with_defaults  # ML-Agents' parser judges the rest
+        check_behavior(self._with_defaults)  # ML-Agents' parser judges the rest
         check_nothing_is_passed_over(self._values, self._changes, self.env == EDITOR)
         untrained = RandomPolicy(view)
         untrained.any_size = False
