@@ -21,7 +21,7 @@ from sokoban_agents.models.loading import load_model
 from sokoban_agents.parallel import check_jobs, in_order, is_abandoned
 from sokoban_agents.progress import OnProgress, bar
 from sokoban_agents.solver.fess.attack import suits
-from sokoban_agents.solver.fess.portfolio import TOO_LARGE, compile_kernels, solve_any
+from sokoban_agents.solver.fess.portfolio import TOO_LARGE, compile_kernels, solve_short
 from sokoban_agents.solver.fess.values import Weights
 from sokoban_agents.solver.guided import guided_search
 from sokoban_agents.solver.solve import Solution
@@ -118,7 +118,7 @@ def solve(
     Args:
         maps: A path, a bundled name, board text, a `Level`, or any iterable of those.
         optimal: What to use the fewest of: `moves`, the default, or `pushes`. With `none`, any
-            solution will do, which reaches far larger levels.
+            solution is found and then shortened, which reaches far larger levels.
         model: `default`, `rewards` or a run like theirs, to guide a search that need not be
             optimal. Or a `solver_guide` run, to replace the bundled guide of `none`.
         max_seconds: For each level.
@@ -237,4 +237,4 @@ def solver_for(
 
 def _any_solution(limits: dict[str, Any], weights: Weights | None) -> Solver:
     compile_kernels()  # here, since Ctrl-C cannot stop another thread's compiling
-    return Solver(lambda level: solve_any(level, **limits, weights=weights), takes_any=True)
+    return Solver(lambda level: solve_short(level, **limits, weights=weights), takes_any=True)

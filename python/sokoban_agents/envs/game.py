@@ -164,9 +164,9 @@ class Game:
 
         level = _position(level, after)
         if optimal == "none":
-            from sokoban_agents.solver.fess.portfolio import solve_any
+            from sokoban_agents.solver.fess.portfolio import solve_short
 
-            return solve_any(level, **limits)
+            return solve_short(level, **limits)
         return solve(level, optimal, **limits)  # type: ignore[arg-type]
 
     def rescue(self, level: Level, after: Moves, seconds: float) -> "Solution":

@@ -30,7 +30,7 @@ from sokoban_agents.solver.solve import (
     MAX_SECONDS,
     Solution,
     Status,
-    check_solution,
+    replayed,
     spell,
 )
 
@@ -81,10 +81,7 @@ def guided_search(
     status = search.run(max_seconds, max_expansions, max_memory)
     if status != "solved":
         return Solution(status, None, None, None, search.expansions)
-    pushes = search.solution
-    letters = spell(level.grid, pushes)
-    check_solution(level, letters)
-    return Solution(status, letters, len(letters), len(pushes), search.expansions)
+    return replayed(level, spell(level.grid, search.solution), search.expansions)
 
 
 def _uniform(links: Ints, positions: Sequence[Marks]) -> list[Advice]:

@@ -184,8 +184,8 @@ def _walk(
     return letters
 
 
-def check_solution(level: Level, letters: str) -> None:
-    """Replay it under the game's own rules."""
+def replayed(level: Level, letters: str, expansions: int) -> Solution:
+    """The letters as a `Solution`, once they have solved the level under the game's own rules."""
     cells, width = level.grid.flatten(), level.grid.shape[1]
     player, is_legal = int(np.argmax(cells & PLAYER)), True
     steps = {letter: step_of(action, width) for action, letter in enumerate("udlr")}
@@ -197,3 +197,4 @@ def check_solution(level: Level, letters: str) -> None:
         player += step
     if not is_legal or (cells & (BOX | GOAL) == BOX).any():
         raise AssertionError(f"The solver's answer to level '{level.name}' does not solve it.")
+    return Solution("solved", letters, len(letters), sum(map(str.isupper, letters)), expansions)

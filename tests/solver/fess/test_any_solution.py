@@ -38,6 +38,11 @@ WAREHOUSE = drawn(
 )
 
 
+@pytest.fixture(autouse=True)
+def brief_shortening(monkeypatch):
+    monkeypatch.setattr("sokoban_agents.solver.shortening._FRUITLESS_WORK", 50_000)
+
+
 def solves(level, letters):
     return not (replay(level, letters)[-1] & (BOX | GOAL) == BOX).any()
 
@@ -54,7 +59,8 @@ def test_it_solves_what_the_optimal_search_gives_up_on_and_wastes_no_walking():
     found = sa.solve(WAREHOUSE, "none", max_expansions=300, max_seconds=60)
     assert solves(WAREHOUSE, found.solution)
     assert (found.moves, found.optimal) == (len(found.solution), False)
-    assert found == sa.solve(WAREHOUSE, "none", max_seconds=60)
+    assert found.moves < solve_any(WAREHOUSE, 60).moves
+    assert found == Game().solve(WAREHOUSE, optimal="none", max_seconds=60)
 
     grids = replay(WAREHOUSE, found.solution)
     pushes = [
@@ -113,7 +119,7 @@ def test_its_memory_stays_within_the_limit_in_a_search_that_goes_nowhere():
 
 @pytest.mark.parametrize(("side", "boxes"), [(100, 20), (255, 20)])
 def test_the_largest_levels_are_taken(side, boxes):
-    found = sa.solve(open_room(side, boxes), "none", max_expansions=60, max_seconds=600)
+    found = solve_any(open_room(side, boxes), 600, max_expansions=60)
     assert found.status == ("solved" if side == 100 else "gave-up")
 
 
@@ -121,7 +127,7 @@ def test_the_command_names_the_option_and_its_json_says_what_is_optimal(tmp_path
     sa.write_levels(maps := tmp_path / "maps.txt", [drawn("#####|#@$.#|#####"), WAREHOUSE])
     assert "--optimal none" in command("solve", maps, "--max-expansions", 50).stdout
     for flags, expected in (([], [True, False]), (["--optimal", "none"], [False, False])):
-        said = command("solve", maps, "--json", "--max-expansions", 300, *flags).stdout
+        said = command("solve", maps, "--json", "--max-expansions", 5, *flags).stdout
         assert [level["optimal"] for level in json.loads(said)["levels"]] == expected
 
 
@@ -134,7 +140,7 @@ def test_ctrl_c_keeps_what_was_solved(tmp_path, monkeypatch):
             signal.raise_signal(signal.SIGINT)
         return solve_any(level, **limits)
 
-    monkeypatch.setattr(solving, "solve_any", interrupted)
+    monkeypatch.setattr(solving, "solve_short", interrupted)
     result = command("solve", maps, "--optimal", "none", "--json")
     assert result.exit_code == 130
     assert [level["solution"] for level in json.loads(result.stdout)["levels"]] == ["R"]
@@ -186,23 +192,26 @@ def test_a_dataset_falls_back_on_it_on_request(tmp_path, monkeypatch):
     first, second = (json.loads(line)["solution"] for line in out.read_text().splitlines())
     assert first == sa.solve(small).solution
     assert solves(WAREHOUSE, second)
+    assert len(second) < solve_any(WAREHOUSE, 60).moves
 
 
 COMPILED_LATE = """
 import gc
 import sokoban_agents as sa
 from sokoban_agents.jit import _Kernel
-from sokoban_agents.solver.fess.portfolio import compile_kernels, solve_any
+from sokoban_agents.solver import shortening
+from sokoban_agents.solver.fess.portfolio import compile_kernels, solve_short
 
 def compiled():
     kernels = [one for one in gc.get_objects() if type(one) is _Kernel]
-    return {one.__name__: len(one.signatures) for one in kernels if ".fess" in one.__module__}
+    return {one.__name__: len(one.signatures) for one in kernels if ".solver" in one.__module__}
 
 levels = [*sa.read_levels(input().replace("|", "\\n")), *sa.read_levels("mixed/valid")[::10]]
+shortening._FRUITLESS_WORK = 0
 compile_kernels()
 before = compiled()
 for level in levels:
-    solve_any(level, 600, max_expansions=3000)
+    solve_short(level, 600, max_expansions=3000)
 print(sum(before.values()) > 0, [name for name, now in compiled().items() if now != before[name]])
 """
 

@@ -2,13 +2,13 @@
 
 With a plan that suits it, a level takes a few hundred expansions; with one that does not, more
 than there is time for. So the strategies take turns, each from a new plan, with a budget that grows
-from round to round. Budgets are in expansions, so a level always gets the same solution.
+from round to round. Budgets are in expansions, so the first solution is always the same.
 """
 
 import logging
+import math
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
 from itertools import count, pairwise
 from typing import NamedTuple
@@ -30,12 +30,13 @@ from sokoban_agents.solver.fess.moves import (
     sides_in_reach,
 )
 from sokoban_agents.solver.fess.values import Weights, bundled_weights
+from sokoban_agents.solver.shortening import shortened
 from sokoban_agents.solver.solve import (
     MAX_MEMORY,
     MAX_SECONDS,
     Optimal,
     Solution,
-    check_solution,
+    replayed,
     solve,
     spell,
 )
@@ -72,9 +73,7 @@ def solve_any(
     if not suits(grid):
         logging.getLogger(__name__).warning(TOO_LARGE, level.name)
         found = solve(level, "pushes", max_seconds, max_memory, max_expansions)
-        if found.solution:
-            check_solution(level, found.solution)
-        return replace(found, optimal=False)
+        return replayed(level, found.solution, found.expansions) if found.solution else found
     compile_kernels()
     deadline = time.monotonic() + max_seconds
     attack = Attack(grid, max_memory)
@@ -86,16 +85,28 @@ def solve_any(
         if is_spent or time.monotonic() > deadline or attack.memory > max_memory or is_abandoned():
             return Solution("gave-up", None, None, None, attack.expansions)
         next(turns)
-    letters = _spelt(grid, attack)
-    check_solution(level, letters)
-    pushes = sum(map(str.isupper, letters))
-    return Solution("solved", letters, len(letters), pushes, attack.expansions)
+    return replayed(level, _spelt(grid, attack), attack.expansions)
+
+
+def solve_short(
+    level: Level,
+    max_seconds: float = MAX_SECONDS,
+    max_memory: int = MAX_MEMORY,
+    max_expansions: int | None = None,
+    *,
+    weights: Weights | None = None,
+) -> Solution:
+    """Any solution, shortened in the time that finding it leaves."""
+    compile_kernels()
+    deadline = time.monotonic() + max_seconds
+    found = solve_any(level, max_seconds, max_memory, max_expansions, weights=weights)
+    return shortened(level, found, deadline, max_memory)
 
 
 def solve_or_any(level: Level, optimal: Optimal, seconds: float, more_seconds: float) -> Solution:
-    """An optimal solution if `seconds` are enough, and otherwise any within `more_seconds`."""
+    """An optimal solution if `seconds` are enough, and otherwise a short one in `more_seconds`."""
     found = solve(level, optimal, seconds)
-    return solve_any(level, more_seconds) if found.status == "gave-up" else found
+    return solve_short(level, more_seconds) if found.status == "gave-up" else found
 
 
 def _in_turn(
@@ -122,11 +133,11 @@ def _spelt(grid: Bytes, attack: Attack) -> str:
 @cache
 def compile_kernels() -> None:
     """Play out a small level, so that no level's time is spent on compiling."""
-    grid = Level("trial", _TRIAL).grid
-    attack = Attack(grid, MAX_MEMORY)
+    level = Level("trial", _TRIAL)
+    attack = Attack(level.grid, MAX_MEMORY)
     for _ in attack.advised(Recipe(), _FIRST_BUDGET):
         pass
-    _spelt(grid, attack)
+    shortened(level, replayed(level, _spelt(level.grid, attack), 0), math.inf, MAX_MEMORY)
 
 
 # From the positions where the two searches met, to a tidy solution in LURD.
