@@ -47,7 +47,9 @@ def playtest(
     check_jobs(jobs)
     seconds = validated(_Limits, {"max_seconds": max_seconds}, "playtest").max_seconds
     game = open_game(env, prefer_mirror=True)
-    collection = read_collection(levels, encoding=encoding, game=game).without_problems()
+    collection = read_collection(levels, encoding=encoding, game=game)
+    if len(collection.problems) > len(collection.unplayable):  # some of the text cannot be read
+        collection.without_problems()
     tested: list[PlaytestedLevel] = []
     first_names: dict[object, str] = {}
     with bar("Playtesting.", progress) as show:
@@ -56,6 +58,9 @@ def playtest(
             tested.append(replace(one, same_as=first_names.get(key)))
             first_names.setdefault(key, one.name)
             show(len(tested) / len(collection.levels), f"{len(tested):,} levels")
+    for place, (level, cause) in sorted(collection.unplayable.items()):
+        reason = f"It cannot be played: {cause}."
+        tested.insert(place, PlaytestedLevel(level, level.name, "unsolvable", reason))
     return Playtest(tested, game, collection.notes, [] if game.is_classic else [_BY_LENGTH])
 
 
