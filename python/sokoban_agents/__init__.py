@@ -44,8 +44,8 @@ _HOMES = {
     "evaluate": "evaluation.evaluate",
     "generate_levels": "maps",
     "load_model": "models.loading",
-    "make": "envs.make",
-    "make_vec": "envs.make",
+    "make": "envs.single",
+    "make_vec": "envs.vector",
     "playtest": "playtesting",
     "read_levels": "maps",
     "replay": "envs.replay",
@@ -57,8 +57,9 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from sokoban_agents.datasets.writing import write_dataset
-    from sokoban_agents.envs.make import make, make_vec
     from sokoban_agents.envs.replay import replay
+    from sokoban_agents.envs.single import make
+    from sokoban_agents.envs.vector import make_vec
     from sokoban_agents.evaluation.compare import compare
     from sokoban_agents.evaluation.evaluate import evaluate
     from sokoban_agents.levels import Level

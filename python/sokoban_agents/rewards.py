@@ -10,10 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sokoban_agents.arrays import Bools, Floats, Ints
-from sokoban_agents.game.episodes import DEADLOCKED, SOLVED, begin_episode, play
+from sokoban_agents.game.episodes import DEADLOCKED, SOLVED, Batch, begin_episode, new_batch, play
 from sokoban_agents.game.observations import write_mask
 from sokoban_agents.game.settings import ACTION_LETTERS, GameSettings
-from sokoban_agents.game.state import Batch, new_batch
 from sokoban_agents.game.traces import trace_of
 from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import BOX, PLAYER, Level

@@ -100,7 +100,7 @@ def test_checkpoints_and_logs_outlive_a_new_reward_term_and_field(files, tmp_pat
     for file, old, new in [
         ("game/settings.py", "    step: Weight", "    bonus: Weight = 0.0\n    step: Weight"),
         ("game/episodes.py", "_STEP, _BLOCKED, _PUSH,", "_BONUS, _STEP, _BLOCKED, _PUSH,"),
-        ("game/state.py", '("generator", "u8"),', '("age", "i8"), ("generator", "u8"),'),
+        ("game/episodes.py", '("generator", "u8"),', '("age", "i8"), ("generator", "u8"),'),
     ]:
         assert old in (later / file).read_text()
         (later / file).write_text((later / file).read_text().replace(old, new, 1))

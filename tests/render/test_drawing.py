@@ -2,7 +2,8 @@ import numpy as np
 from PIL import Image, ImageSequence
 
 from sokoban_agents.game.traces import replay
-from sokoban_agents.render.boards import coloured, picture, text
+from sokoban_agents.levels.sprites import picture
+from sokoban_agents.render.boards import coloured
 from sokoban_agents.render.gif import Replay, write_gif
 from support import drawn
 
@@ -10,7 +11,6 @@ LEVEL = drawn("#########|#@$ .*###|#########")
 
 
 def test_text_in_both_forms():
-    assert text(LEVEL.grid) == LEVEL.board
     assert coloured(LEVEL.grid).plain.split("\n")[1] == "##@@[]  ..**##    "
 
 

@@ -12,9 +12,8 @@ import numpy as np
 
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints, Records
 from sokoban_agents.envs.mirror import Mirror
-from sokoban_agents.game.episodes import RUNNING, play
+from sokoban_agents.game.episodes import RUNNING, Batch, play
 from sokoban_agents.game.observations import observe, write_mask
-from sokoban_agents.game.state import Batch
 from sokoban_agents.jit import entry_point_of, lean_kernel
 from sokoban_agents.solver.key_table import ABSENT, KeyTable, new_key_table, number_of
 from sokoban_agents.training.loop import AgentTrainer

@@ -1,11 +1,18 @@
-"""What the mirror and the bridge both provide: many boards, stepped together."""
+"""What the mirror and the bridge both provide: many boards, stepped together.
 
+Both check what they are given with the functions below, since compiled code checks no bounds.
+"""
+
+import operator
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints, Records
+from sokoban_agents.errors import SokobanError
+from sokoban_agents.game.episodes import UNPINNED
 from sokoban_agents.levels import Level
 
 
@@ -47,3 +54,51 @@ class Backend(Protocol):
 
     def close(self) -> None:
         """Release whatever is held. Safe to call twice."""
+
+
+def checked_pins(given: ArrayLike | None, boards: int, levels: int) -> Ints:
+    pins = _whole_numbers(UNPINNED if given is None else given)
+    if pins is None or pins.shape not in ((), (boards,)):
+        raise SokobanError(f"Give one level number, or {boards}: one for each board.")
+    # On a few boards, `min`, `max` and `full` would take longer than the reset itself.
+    if pins.item(pins.argmin()) < UNPINNED or pins.item(pins.argmax()) >= levels:
+        raise SokobanError(f"Levels are numbered 0 to {levels - 1}, not {pins}.")
+    each = np.empty(boards, np.int32)
+    each[:] = pins
+    return each
+
+
+def checked_actions(given: ArrayLike, boards: int, actions: int) -> Ints:
+    chosen = _whole_numbers(given)
+    if chosen is None or chosen.shape != (boards,):
+        raise SokobanError(f"Give {boards} whole-number actions: one for each board.")
+    chosen = np.ascontiguousarray(chosen, np.int64)
+    unsigned = chosen.view(np.uint64)  # negative actions look huge
+    if unsigned.item(unsigned.argmax()) >= actions:
+        raise SokobanError(f"Actions are numbered 0 to {actions - 1}.")
+    return chosen
+
+
+def checked_seeds(given: Any, boards: int) -> int | list[int | None] | None:
+    def one(seed: Any) -> int | None:
+        if seed is not None and operator.index(seed) < 0:
+            raise TypeError
+        return None if seed is None else operator.index(seed)
+
+    try:
+        if given is None or (not isinstance(given, Sequence) and np.ndim(given) == 0):
+            return one(given)
+        if len(given) == boards:
+            return [one(seed) for seed in given]
+    except TypeError:
+        pass
+    each = f", or a list of {boards}: one for each board" if boards > 1 else ""
+    raise SokobanError(f"A seed is a whole number from 0{each}, not {given!r:.60}.")
+
+
+def _whole_numbers(given: ArrayLike) -> Ints | None:
+    try:
+        array = np.asarray(given)
+    except (ValueError, TypeError):  # a ragged list
+        return None
+    return array if array.dtype.kind in "iu" else None

@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sokoban_agents.envs.checks import Maps, limit_given_to_make
 from sokoban_agents.envs.game import MIRROR
-from sokoban_agents.envs.single import SokobanEnv
-from sokoban_agents.envs.vector import SokobanVectorEnv
+from sokoban_agents.envs.single import SokobanEnv, limit_given_to_make
+from sokoban_agents.envs.vector import Maps, SokobanVectorEnv
 from sokoban_agents.errors import SokobanError
 
 WHERE_TO_GET_THEM = (

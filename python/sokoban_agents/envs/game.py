@@ -15,8 +15,13 @@ import numpy as np
 from sokoban_agents.arrays import Bytes
 from sokoban_agents.envs.backend import Backend
 from sokoban_agents.envs.mirror import Mirror
-from sokoban_agents.envs.player import MAX_STATES, Description, connect, require_mlagents
-from sokoban_agents.envs.player_pool import PlayerPool
+from sokoban_agents.envs.player import (
+    MAX_STATES,
+    Description,
+    PlayerPool,
+    connect,
+    require_mlagents,
+)
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.deadlocks import is_deadlocked, mark_dead_squares
 from sokoban_agents.game.rules import PUSHED
@@ -409,11 +414,3 @@ def _position(level: Level, after: Moves) -> Level:
     """In the classic game, the squares are the whole of a position."""
     actions = actions_of(after)
     return Level.from_grid(replay(level, actions)[-1], level.name) if actions else level
-
-
-def choose_env(env: str | Path | None) -> str:
-    return open_game(env).env
-
-
-def describe_env(env: str) -> str:
-    return str(Game(env))

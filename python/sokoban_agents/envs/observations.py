@@ -16,15 +16,14 @@ from sokoban_agents.game.eight_squares import read_eight, write_eight
 from sokoban_agents.game.settings import PLANES, View
 from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL
-from sokoban_agents.levels.grids import Tiles
+from sokoban_agents.levels.grids import Tiles, board_of
+from sokoban_agents.levels.sprites import picture
 from sokoban_agents.render.boards import (
     USUAL,
     Symbols,
     colour_table,
-    picture,
     read_symbols,
     symbol_table,
-    text,
 )
 
 MAX_TILE = 64
@@ -218,4 +217,4 @@ def grid_of(planes: Bytes) -> Bytes:
 def render_observation(planes: Bytes, mode: str, tiles: Tiles) -> Any:
     """Text for `ansi`, and a picture for `rgb_array`."""
     grid = grid_of(planes)
-    return text(grid, tiles) if mode == "ansi" else picture(grid, tiles=tiles)
+    return board_of(grid, tiles) if mode == "ansi" else picture(grid, tiles=tiles)

@@ -1,9 +1,11 @@
 """One board as a Gymnasium `Env`."""
 
+import inspect
 import operator
 from collections.abc import Mapping
 from typing import Any, cast
 
+import gymnasium
 import numpy as np
 from gymnasium import Env
 from gymnasium.error import ResetNeeded
@@ -11,12 +13,11 @@ from gymnasium.spaces import Discrete, Space
 
 from sokoban_agents.arrays import Bools
 from sokoban_agents.envs.autoreset import GeneratedLevels, State
-from sokoban_agents.envs.backend import Step
-from sokoban_agents.envs.checks import Maps, checked_seeds, limit_given_to_make
+from sokoban_agents.envs.backend import Step, checked_seeds
 from sokoban_agents.envs.game import GameSource, open_game
 from sokoban_agents.envs.mirror import WAIT, Mirror, SingleBoard
 from sokoban_agents.envs.observations import RENDER_MODES, Planes, render_observation
-from sokoban_agents.envs.vector import CHOOSE_BY_SEED, SokobanVectorEnv
+from sokoban_agents.envs.vector import CHOOSE_BY_SEED, ENV_ID, Maps, SokobanVectorEnv, reusable
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.episodes import OUT_OF_STEPS, RUNNING, SOLVED
 from sokoban_agents.game.settings import REWARD_TERMS
@@ -178,3 +179,32 @@ class SokobanEnv(Env[Any, int]):
 
     def close(self) -> None:
         self._boards.close()
+
+
+def make(maps: Maps = "5x5/train", env: GameSource = None, **settings: Any) -> Env[Any, int]:
+    """One board as a Gymnasium environment.
+
+    Args:
+        maps: A path, a bundled name, board text, a `Level`, or any iterable of those. Or a dict
+            such as `{"size": 10, "boxes": 4}`, for a newly generated level in every episode.
+        env: `python` for the mirror, `editor`, or a player's path. The default is the mirror, or
+            the built player if the checkout's game is custom.
+        settings: `observation="rgb"` or `"text"`, `actions="pushes"`, the game's own, such as
+            `max_steps=50`, and those of `gymnasium.make`. See docs/guides/gymnasium.md.
+    """
+    return gymnasium.make(ENV_ID, maps=reusable(maps), env=env, **settings)
+
+
+def limit_given_to_make(kind: type) -> int | None:
+    """The `max_episode_steps` with which `gymnasium.make` is now making a `kind`, if it is.
+
+    It keeps that for a wrapper, which can shorten an episode but not lengthen it, and it tells the
+    environment nothing.
+    """
+    frame = inspect.currentframe()
+    while frame and frame.f_code is not gymnasium.make.__code__:
+        frame = frame.f_back
+    if frame is None or frame.f_locals.get("env_creator") is not kind:
+        return None
+    limit: int | None = frame.f_locals["max_episode_steps"]
+    return limit or frame.f_locals["env_spec"].max_episode_steps

@@ -17,7 +17,7 @@ from sokoban_agents.errors import SokobanError
 __all__ = ["SokobanVecEnv"]
 
 
-class SokobanVecEnv(VecEnv):  # type: ignore[misc]
+class SokobanVecEnv(VecEnv):  # type: ignore[misc, unused-ignore]
     """`SokobanVecEnv(sa.make_vec(64, ...))` goes wherever a `DummyVecEnv` does.
 
     Its planes are `float32`, unless `make_vec` was given a `dtype`.

@@ -1,11 +1,14 @@
 """Many boards as a Gymnasium `VectorEnv`, whichever backend plays them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import islice
 from numbers import Integral, Real
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
 
+import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Discrete, MultiDiscrete
@@ -13,36 +16,42 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, DTypeLike
 
-from sokoban_agents.arrays import Bools, Floats
+from sokoban_agents.arrays import Bools, Floats, Ints
 from sokoban_agents.config import validated
 from sokoban_agents.envs.autoreset import Autoreset, GeneratedLevels, PlayerMirror, State
-from sokoban_agents.envs.backend import Backend, Step
-from sokoban_agents.envs.checks import (
-    Maps,
-    Options,
-    Seeds,
-    checked_mode,
-    checked_pins,
-    checked_reset_mask,
-    checked_seeds,
-    plays_pushes,
-    with_step_limit,
-)
+from sokoban_agents.envs.backend import Backend, Step, checked_pins, checked_seeds
 from sokoban_agents.envs.game import MIRROR, GameSource, open_game
 from sokoban_agents.envs.mirror import Mirror
 from sokoban_agents.envs.observations import RENDER_MODES, Shapes, form_of, render_observation
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.episodes import DEADLOCKED, OUT_OF_STEPS, SOLVED
 from sokoban_agents.game.settings import REWARD_TERMS, GameSettings
-from sokoban_agents.levels import read_levels
+from sokoban_agents.levels import Level, read_levels
+from sokoban_agents.levels.reading import MAX_LEVELS
+from sokoban_agents.levels.sources import LevelSource, each_in
 from sokoban_agents.render.boards import Symbols
 
+Maps: TypeAlias = LevelSource | Mapping[str, Any]
+"""Levels in any form, or the generator's settings."""
+
+Seeds = int | Sequence[int | None] | None
+"""One for all the boards, or one for each, where None leaves a board's generator running."""
+
+ENV_ID = "SokobanAgents/Sokoban-v0"
 MAX_OBSERVATION_BYTES = 2**30
 _FOR_MINARI = "minari_autoseed"  # an option of its wrapper, which passes it on
 CHOOSE_BY_SEED = "These levels are generated, so choose one with reset's seed."
 
 # NumPy takes longer to convert a plain int than to compare a few boards with it.
 _SOLVED, _DEADLOCKED, _OUT_OF_STEPS = np.array([[SOLVED], [DEADLOCKED], [OUT_OF_STEPS]], np.uint8)
+
+
+class Options(NamedTuple):
+    """Those of a reset. None keeps the levels, keeps the pins, and resets every board."""
+
+    levels: list[Level] | None
+    pins: Ints | None
+    boards: Bools | None
 
 
 class Action(Discrete[np.int64]):
@@ -104,8 +113,8 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
     ) -> None:
         if render_mode not in (None, *RENDER_MODES):
             raise SokobanError(f"render_mode is one of {RENDER_MODES}, not {render_mode!r}.")
-        given = validated(GameSettings, with_step_limit(settings), "Sokoban settings")
-        mode, pushes = checked_mode(autoreset_mode), plays_pushes(actions, given)
+        given = validated(GameSettings, _with_step_limit(settings), "Sokoban settings")
+        mode, pushes = _checked_mode(autoreset_mode), plays_pushes(actions, given)
         self.game = game = open_game(env, prefer_mirror=True)
         if pushes:
             game.require_classic('actions="pushes"', "Use moves instead.")
@@ -140,9 +149,9 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
         if self._generated:
             self.levels = self._generated.levels = self.levels * num_envs
 
-        self._on_mirror = self.game.env == MIRROR
-        self._resets_at_once = mode is AutoresetMode.SAME_STEP
-        self._in_step = self._resets_at_once and not (pushes or self._generated)
+        self._on_mirror: bool = self.game.env == MIRROR
+        self._resets_at_once: bool = mode is AutoresetMode.SAME_STEP
+        self._in_step: bool = self._resets_at_once and not (pushes or self._generated)
         start = self.game.backend
         if not (self._in_step or self._on_mirror):
             start = partial(PlayerMirror, self.game)
@@ -220,7 +229,7 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
         return Options(levels, pins, boards)
 
     def _checked_mask(self, options: Mapping[str, Any]) -> Bools | None:
-        boards = checked_reset_mask(options["reset_mask"], self.num_envs)
+        boards = _checked_reset_mask(options["reset_mask"], self.num_envs)
         if boards.all() and (self._last is None or not self.autoreset or "levels" in options):
             return None
         if "levels" in options:
@@ -327,6 +336,60 @@ class SokobanVectorEnv(VectorEnv[Any, Any, Any]):
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "backend"):  # Gymnasium also closes an env whose arguments were refused
             self.backend.close()
+
+
+def make_vec(
+    num_envs: int = 1,
+    maps: Maps = "5x5/train",
+    env: GameSource = None,
+    **settings: Any,
+) -> VectorEnv[Any, Any, Any]:
+    """`num_envs` boards that step in one call. The other arguments are those of `make`."""
+    return gymnasium.make_vec(ENV_ID, num_envs, maps=reusable(maps), env=env, **settings)
+
+
+def reusable(maps: Maps) -> Maps:
+    """Gymnasium keeps its arguments to make more environments, and an iterator runs out."""
+    if isinstance(maps, Mapping):
+        return {key: list(one) if isinstance(one, Iterator) else one for key, one in maps.items()}
+    return maps if isinstance(maps, str | Path) else list(islice(each_in(maps), MAX_LEVELS + 1))
+
+
+def plays_pushes(actions: str, settings: GameSettings) -> bool:
+    if actions not in ("moves", "pushes"):
+        raise SokobanError(f"actions is moves or pushes, not {actions!r:.60}.")
+    if actions == "pushes" and (settings.view != "board" or settings.stay):
+        raise SokobanError("Pushes name squares of the whole board. Leave out `view` and `stay`.")
+    return actions == "pushes"
+
+
+def _with_step_limit(settings: dict[str, Any]) -> dict[str, Any]:
+    """`settings`, with Gymnasium's `max_episode_steps` as the game's own limit. If both are
+    given, the lower one ends an episode.
+    """
+    settings = dict(settings)
+    if (limit := settings.pop("max_episode_steps", None)) not in (None, -1):
+        own = settings.get("max_steps", limit)
+        both_are_numbers = all(isinstance(one, int | np.integer) for one in (own, limit))
+        settings["max_steps"] = min(own, limit) if both_are_numbers else own
+    return settings
+
+
+def _checked_mode(given: Any) -> AutoresetMode:
+    for mode in AutoresetMode:
+        if given is mode or str(given).lower().replace("-", "_") in (
+            mode.name.lower(),
+            mode.value.lower(),
+        ):
+            return mode
+    raise SokobanError(f"autoreset_mode is SameStep, NextStep or Disabled, not {given!r:.60}.")
+
+
+def _checked_reset_mask(given: Any, boards: int) -> Bools:
+    mask = np.array(given if isinstance(given, np.ndarray | list | tuple) else None, object)
+    if mask.shape != (boards,) or not all(isinstance(one, bool | np.bool_) for one in mask):
+        raise SokobanError(f"reset_mask is {boards} of True or False: one for each board.")
+    return mask.astype(np.bool_)
 
 
 def _flags_of(step: Step) -> tuple[Bools, Bools, Bools]:

@@ -13,11 +13,10 @@ from sokoban_agents.envs.game import Game
 from sokoban_agents.evaluation.driver import Driver, check_calls, driving, moves_in
 from sokoban_agents.evaluation.record import open_record
 from sokoban_agents.evaluation.results import Options
-from sokoban_agents.game.episodes import RUNNING, SOLVED, begin_episode, play
+from sokoban_agents.game.episodes import RUNNING, SOLVED, Batch, begin_episode, new_batch, play
 from sokoban_agents.game.observations import write_mask
 from sokoban_agents.game.randomness import draw_below, seed_boards
 from sokoban_agents.game.settings import GameSettings
-from sokoban_agents.game.state import Batch, new_batch
 from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import Level
 from sokoban_agents.models.policy import Policy

@@ -114,6 +114,3 @@ def is_deadlocked(cells: Bytes, width: int, group: Ints) -> bool:
         if cells[square] & BOX and box_is_deadlocked(cells, width, square, group):
             return True
     return False
-
-
-_mark_dead_squares = mark_dead_squares_with

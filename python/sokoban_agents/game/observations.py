@@ -5,9 +5,9 @@ import numpy as np
 from sokoban_agents.arrays import Bools, Bytes
 from sokoban_agents.game.deadlocks import push_deadlocks
 from sokoban_agents.game.eight_squares import copy_32_bits, read_eight, write_eight
+from sokoban_agents.game.episodes import Batch
 from sokoban_agents.game.rules import BLOCKED, PUSHED, outcome_of, step_of
 from sokoban_agents.game.settings import MASKS, PLANES, STAY
-from sokoban_agents.game.state import Batch
 from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import WALL
 

@@ -30,8 +30,8 @@ class Form(Section):
     def check(self, view: View) -> None:
         """Refuse now what the environment would, after the solver's work."""
         if self.model_fields_set:
-            from sokoban_agents.envs.checks import plays_pushes
             from sokoban_agents.envs.observations import form_of
+            from sokoban_agents.envs.vector import plays_pushes
 
             plays_pushes(self.actions, GameSettings(**view.as_settings()))
             form_of(view, self.observation, self.tile, self.symbols)

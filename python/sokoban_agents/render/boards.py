@@ -11,7 +11,6 @@ from sokoban_agents.arrays import Bytes
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, sprites
 from sokoban_agents.levels.grids import Tile, Tiles, board_of
-from sokoban_agents.levels.sprites import picture as picture
 
 KINDS = (WALL, 0, GOAL, BOX | GOAL, BOX, PLAYER, PLAYER | GOAL)
 """The flags of each kind, in the order of gym-sokoban's `room_state`."""
@@ -100,11 +99,6 @@ _SQUARES = {
     PLAYER | GOAL: ("++", f"bold #ffffff on {sprites.ROBOT}"),
 }
 _MARKED = ("XX", "bold #ffffff on #d02020")
-
-
-def text(grid: Bytes, tiles: Tiles | None = None) -> str:
-    """Plain rows, as in a level file."""
-    return board_of(grid, tiles)
 
 
 def coloured(

@@ -5,9 +5,11 @@ ML-Agents is an optional extra, so it is imported only when a player is started.
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from sokoban_agents.envs.player import records
 from sokoban_agents.envs.player.backends import BatchBackend, StockBackend
@@ -17,9 +19,10 @@ from sokoban_agents.envs.player.records import (
     SearchResult,
     TileInfo,
 )
-from sokoban_agents.errors import SokobanError
+from sokoban_agents.errors import PlayerError, SokobanError
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.levels import Level
+from sokoban_agents.unity.players import EDITOR
 
 if TYPE_CHECKING:
     from sokoban_agents.envs.player.relay import AnyLink
@@ -29,6 +32,7 @@ __all__ = [
     "Description",
     "Playback",
     "Player",
+    "PlayerPool",
     "SearchResult",
     "TileInfo",
     "connect",
@@ -107,6 +111,68 @@ class Player:
             with self._one_at_a_time:
                 answers += read(self.link.query(record, seconds))
         return answers
+
+
+class PlayerPool:
+    """Players of one game that are kept for the next question, one for each thread that asks.
+
+    They end when the pool does, and a copy of it starts its own.
+    """
+
+    def __init__(self, env: str) -> None:
+        self.env = env
+        self._start_empty()
+        self._idle.append(open_player(env))
+        self.description = self._idle[0].description
+
+    @contextmanager
+    def borrow(self) -> Iterator[Player]:
+        if self._process != os.getpid():  # those belong to the process that this was forked from
+            self._start_empty()
+        player = self._take()
+        if self.env == EDITOR:  # there is only one, so threads share it
+            self._idle[:] = [player]
+        try:
+            yield player
+        finally:
+            if self.env != EDITOR:
+                with self._lock:
+                    self._idle.append(player)
+
+    def close(self) -> None:
+        """End the idle players. A later question starts another."""
+        _close_all(self._idle)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"env": self.env, "description": self.description}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._start_empty()
+
+    def _start_empty(self) -> None:
+        self._idle: list[Player] = []
+        self._process = os.getpid()
+        self._lock = threading.Lock()
+        weakref.finalize(self, _close_all, self._idle)
+
+    def _take(self) -> Player:
+        with self._lock:
+            self._idle[:] = [player for player in self._idle if player.is_open]
+            if self._idle:
+                return self._idle[0] if self.env == EDITOR else self._idle.pop()
+        player = open_player(self.env)
+        if player.description != self.description:
+            player.close()
+            raise PlayerError(
+                f"The rules in {self.env} have changed during this work. Start again."
+            )
+        return player
+
+
+def _close_all(players: list[Player]) -> None:
+    while players:
+        players.pop().close()
 
 
 def open_player(env: str, timeout: float = 60.0) -> Player:

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
-from sokoban_agents.envs.backend import Step
-from sokoban_agents.envs.checks import checked_actions, checked_pins
+from sokoban_agents.envs.backend import Step, checked_actions, checked_pins
 from sokoban_agents.envs.player import records
 from sokoban_agents.errors import PlayerError
 from sokoban_agents.game.eight_squares import read_eight, write_eight

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
+from sokoban_agents.arrays import Bools, Bytes, Floats, Ints, Records
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.episodes import SUMMARY
 from sokoban_agents.game.settings import MASKS, STAY, GameSettings, View
@@ -158,7 +158,8 @@ def questions(boards: Sequence[str], actions: Sequence[Sequence[int]]) -> list[Q
 
 def some_of(asked: list[Question], start: int) -> bytes:
     """As many questions from `start` on as suit one record."""
-    parts, weight = [], 0
+    parts: list[bytes] = []
+    weight = 0
     for question in asked[start : start + _MOST_QUESTIONS]:
         weight += question.weight
         if parts and weight > _CHUNK_BYTES:
@@ -203,7 +204,7 @@ def read_replays(answer: bytes) -> list[Playback]:
         height, width, moves = head.unpack_from(answer, at)
         fields = [("reward", "<f8"), ("move", "u1"), ("deadlocked", "?")]
         frame = np.dtype([*fields, ("squares", "u1", (height, width))])
-        frames = np.frombuffer(answer, frame, moves + 1, at + head.size)
+        frames: Records = np.frombuffer(answer, frame, moves + 1, at + head.size)
         at += head.size + frames.nbytes + 1
         playbacks.append(
             Playback(

@@ -12,7 +12,7 @@ import gymnasium
 import numpy as np
 
 from sokoban_agents.arrays import Ints
-from sokoban_agents.envs.checks import checked_seeds
+from sokoban_agents.envs.backend import checked_seeds
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.gym_sokoban.envs.render_utils import (
     TILE,
