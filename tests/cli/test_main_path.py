@@ -175,9 +175,7 @@ def test_help_loads_nothing_heavy():
 
 def test_the_demo_ends_on_the_unseen_maps_and_its_report(tmp_path):
     printed = run("demo", "--env", "python", "--steps", 64, "--results-dir", tmp_path).stdout
-    *_, verdict, report = printed.splitlines()
-    assert re.fullmatch(
-        r"5x5/unseen: DQN \(demo\) solves .+ wins .+; random play solves .+ wins .+", verdict
-    )
+    *_, report = printed.splitlines()
+    assert re.search(r"^5x5/unseen: DQN \(demo\) solves .+ random play", printed, re.MULTILINE)
     assert report == f"Report: {tmp_path / 'demo' / 'report.html'}"
     assert (tmp_path / "demo" / "report.html").exists()

@@ -69,8 +69,9 @@ def test_watch_and_the_page_show_an_added_tile(tmp_path):
     assert "solved after 1 move" in printed
     sa.evaluate(right, maps, env=ice, report=tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text("utf-8")
-    assert 'data-changes="9 10@13*\n"' in page
-    assert '"~": {"colour": "#' in page
+    assert r'"changes":"9 10@13*\n"' in page
+    assert '"~":{"colours":["#' in page
+    assert "</svg>ice</li>" in page.lower()  # in the key
 
 
 def test_a_study_knows_both_games(slide, tmp_path):

@@ -1,6 +1,9 @@
 import numpy as np
+import pytest
 
+from sokoban_agents.errors import SokobanError
 from sokoban_agents.report import curves
+from sokoban_agents.report.figures import over_seeds
 from sokoban_agents.training.log import COLUMNS
 
 
@@ -36,7 +39,21 @@ def test_learning_is_dated_from_the_last_relapse(tmp_path):
     assert logged(tmp_path, [1] * 300 + [0] * 300 + [1] * 5).learned_at() is None
 
 
-def test_early_detail_keeps_the_first_episodes_apart(tmp_path):
-    episodes = logged(tmp_path, [1] * 2000).coarser("episode", 20, early_detail=True)
-    assert episodes[0] == 1
-    assert (np.diff(episodes) > 0).all()
+def test_a_curve_is_binned_by_steps_and_ends_where_its_run_did(tmp_path):
+    curve = logged(tmp_path, [0, 0, 0, 1, 1, 1])  # episodes of nine steps
+    steps, rates = curve.binned("solved", "total_steps", np.array([0, 20, 40, 60, 80, 100]))
+    assert (steps.tolist(), rates.tolist()) == ([13.5, 31.5, 49.5], [0, 0.5, 1])
+
+
+def test_a_band_spans_the_seeds_that_got_so_far():
+    steps, *band = over_seeds([([10, 20], [0, 0.5]), ([10, 20, 30], [1, 1, 0.25])])
+    assert steps.tolist() == [10, 20, 30]
+    assert np.array(band).tolist() == [[0.5, 0.75, 0.25], [0, 0.5, 0.25], [1, 1, 0.25]]
+
+
+def test_the_validation_curve_is_read_as_a_spreadsheet_saves_it(tmp_path):
+    (tmp_path / "validation.csv").write_bytes(b"\xef\xbb\xbfsteps,solve_rate\r\n10,0.5\r\n")
+    assert logged(tmp_path, [1]).validation == {10: 0.5}
+    (tmp_path / "validation.csv").write_text("steps;solve_rate\n10;0,5\n")
+    with pytest.raises(SokobanError, match=r"validation\.csv is damaged"):
+        curves.read_curve(tmp_path)

@@ -48,7 +48,7 @@ def playtest(
     elif force:
         raise SokobanError("--force replaces the file of --sorted. Add that, or leave --force out.")
     if report:
-        from sokoban_agents.report.page import check_page
+        from sokoban_agents.report.folder import check_page
 
         page = check_page(report)
         if sorted_file and page.resolve() == given_path(sorted_file).resolve():

@@ -30,7 +30,7 @@ def report(
     ] = None,
     env: EnvOption = None,
 ) -> None:
-    """Write a self-contained HTML report, with CSV files beside it."""
+    """Write a self-contained HTML report, with CSV files, LaTeX tables and figures beside it."""
     from sokoban_agents.report.runs import page_for, summary_of
 
     page = page_for(runs, output)
@@ -41,25 +41,25 @@ def report(
 def publish(summary: "Summary", page: Path) -> None:
     """Print the main rates on each level set, write the report, and say where it is."""
     from sokoban_agents.cli.console import note, say
-    from sokoban_agents.report.headline import headline
     from sokoban_agents.report.page import write_report
-    from sokoban_agents.report.tables import results_table
+    from sokoban_agents.report.tables import HEADINGS, results_table
+    from sokoban_agents.studies.lead import leads
     from sokoban_agents.text import Table, as_text, printable
 
     for name in summary.level_sets:
         table = results_table(summary, name)
-        last = "Random play solves" if "Random play solves" in table.headings else "Pooled wins"
-        shown = ("Agent", "Solve rate", "Win rate", last)
+        shown = ("Agent", *HEADINGS.values(), "Move ratio", "Random play solves")
         columns = [index for index, heading in enumerate(table.headings) if heading in shown]
         cells = ([row[index] for index in columns] for row in table.rows)
         rows = [[one.text + (one.detail and f" ({one.detail})") for one in row] for row in cells]
         headings = [table.headings[index] for index in columns]
-        say(as_text([f"{table.title}: {table.caption}", Table(headings, rows)]))
+        say(as_text([f"{name}: {table.caption}", Table(headings, rows)]))
         for warning in table.warnings:
             note(printable(warning))
     for warning in summary.all_notes():
         if warning not in summary.notes:  # those were printed as they arose
             note(printable(warning))
-    say(printable(headline(summary)))
+    for lead in leads(summary):
+        say(printable(lead.sentence))
     write_report(summary, page)
     say(f"Report: {page}")

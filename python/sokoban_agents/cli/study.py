@@ -58,7 +58,7 @@ def study(
     from sokoban_agents.cli.report import publish
     from sokoban_agents.config import parse_assignments
     from sokoban_agents.files import find_study
-    from sokoban_agents.report.page import REPORT_FILE, check_report
+    from sokoban_agents.report.folder import REPORT_FILE, check_report
     from sokoban_agents.runs.folder import run_path
     from sokoban_agents.studies.config import load_study
     from sokoban_agents.studies.plan import plan_study

@@ -77,7 +77,8 @@ def evaluate(
     """
     arguments = dict(locals())
     if report is not None:
-        from sokoban_agents.report.page import check_page, write_evaluation
+        from sokoban_agents.report.folder import check_page
+        from sokoban_agents.report.page import write_evaluation
 
         page = check_page(report)
     with collected_notes() as notes, bar("Evaluating:", progress) as show:

@@ -70,25 +70,20 @@ class Playtest(Shown):
 
     def write_report(self, path: str | Path) -> None:
         """Write a page with the curve of difficulty, and each solution to step through."""
-        import jinja2  # the report's modules are slow to load
-
-        from sokoban_agents.evaluation.frames import Frames, frames_of
-        from sokoban_agents.report.page import check_page
+        from sokoban_agents.evaluation.frames import Frames, frames_of  # these are slow to load
+        from sokoban_agents.report.folder import check_page, write_page
+        from sokoban_agents.report.page import template
         from sokoban_agents.report.replays import legend
 
         page = check_page(path)
         moves = [(one.solution or "")[:_MOST_MOVES_ON_THE_PAGE] for one in self.levels]
         boards = frames_of(self.played, [one.level for one in self.levels], moves)
-        loaders = [jinja2.PackageLoader(__package__), jinja2.PackageLoader("sokoban_agents.report")]
-        templates = jinja2.Environment(
-            loader=jinja2.ChoiceLoader(loaders), autoescape=True, undefined=jinja2.StrictUndefined
-        )
-        text = templates.get_template("playtest.html").render(
+        text = template("playtest.html", __package__).render(
             playtest=self,
             frames=[Frames.of(one) for one in boards],
-            legends={self.game: legend(self.played.tiles)},
+            legend=legend(self.played.tiles),
         )
-        write_whole(page, text.encode(errors="replace"))
+        write_page(page, text)
 
     def tally(self) -> str:
         counts = Counter(one.status for one in self.levels)

@@ -1,9 +1,10 @@
 """How a run's episodes went, boiled down to a fixed size however long its log is."""
 
+import csv
 import functools
 import io
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import REWARD_TERMS, GameSettings
+from sokoban_agents.runs import VALIDATION_FILE
 from sokoban_agents.runs.run import Run
 
 MEASURES = ("accuracy", "solved", "reward", "steps")
@@ -37,16 +39,24 @@ class Curve:
     counts: Any = field(default_factory=lambda: np.zeros(0))
     """How much each stretch weighs."""
     settings: GameSettings = field(default_factory=GameSettings)
+    validation: dict[int, float] = field(default_factory=dict)
+    """The solve rate on the validation levels, by step."""
 
     def has(self, column: str) -> bool:
         return column in self.columns and bool(np.isfinite(self.columns[column]).any())
 
-    def coarser(self, column: str, points: int, early_detail: bool = False) -> Any:
-        """A column in at most so many points, which crowd at the start for a logarithmic axis."""
-        size = len(self.counts)
-        edges = np.geomspace(1, size + 1, points + 1) - 1 if early_detail else None
-        edges = np.linspace(0, size, points + 1) if edges is None else edges
-        starts = np.unique(edges[:-1].astype(int))
+    def coarser(self, column: str, points: int) -> Any:
+        """A column in at most so many points, each of about as many stretches."""
+        return self._means(column, np.linspace(0, len(self.counts), points, endpoint=False))
+
+    def binned(self, column: str, along: str, edges: Any) -> tuple[Any, Any]:
+        """The means of two columns between `edges` of the second one, which comes first."""
+        starts = np.searchsorted(self.columns[along], edges[:-1])
+        x, y = (self._means(one, starts[starts < len(self.counts)]) for one in (along, column))
+        return x[np.isfinite(y)], y[np.isfinite(y)]
+
+    def _means(self, column: str, starts: Any) -> Any:
+        starts = np.unique(starts.astype(int))
         weights = self.counts * np.isfinite(self.columns[column])
         sums = np.add.reduceat(np.nan_to_num(self.columns[column]) * weights, starts)
         return _ratio(sums, np.add.reduceat(weights, starts))
@@ -71,6 +81,20 @@ def read_curve(folder: Path) -> Curve:
     """From the episode log, or else from TensorBoard events. Empty if the run left neither."""
     if not (run := Run.at(folder)):
         return Curve()
+    return replace(_of_training(run), validation=_of_validation(folder / VALIDATION_FILE))
+
+
+def _of_validation(path: Path) -> dict[int, float]:
+    if not path.is_file():
+        return {}
+    try:
+        rows = csv.DictReader(path.read_text("utf-8-sig").splitlines())
+        return {int(row["steps"]): float(row["solve_rate"]) for row in rows}
+    except (KeyError, TypeError, ValueError):
+        raise SokobanError(f"{path} is damaged. Delete it to leave its curve out.") from None
+
+
+def _of_training(run: Run) -> Curve:
     log = run.episode_log
     if not log or (episodes := _count_lines(log) - 1) < 1:
         return _from_events(run)

@@ -1,9 +1,10 @@
-"""The report's charts. Each is narrow enough to read on a phone."""
+"""The report's charts, sized for the width of a thesis's text. Their titles are not drawn."""
 
 import io
+import math
+import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import matplotlib.style
@@ -15,51 +16,76 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter, PercentF
 from sokoban_agents.evaluation.results import Result
 from sokoban_agents.report.curves import Curve
 from sokoban_agents.report.tables import (
+    HEADINGS,
     RANDOM_PLAY,
     Curves,
+    extra_measures,
     number,
     percent,
     published,
     shared_baseline,
 )
+from sokoban_agents.studies.config import Figures
 from sokoban_agents.studies.summary import Row, Summary
 from sokoban_agents.text import printable
 
-_COLOURS = ("#2563a8", "#d9730d", "#2b8a5b", "#a23b9c", "#c23b3b", "#7a5c2e", "#0f8f9e")
-_INK, _MUTED, _RULE, _FILL = "#1d2430", "#5c6675", "#dfe3e9", "#8fb4de"
+# Okabe and Ito's colours, which colour-blind readers tell apart. Dashes do so in grey print.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+_DASHES = ("-", "--", "-.", ":", (0, (6, 1)), (0, (4, 1, 1, 1, 1, 1)))
+_INK, _MUTED, _RULE, _FILL, _GREY = "#1d2430", "#5c6675", "#dfe3e9", "#8fb4de", "#b4bcc8"
 _STYLE = {
     "text.parse_math": False,  # a name such as $x$ is text
     "svg.fonttype": "none",
     "svg.hashsalt": "sokoban",
-    "font.size": 9,
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+    "savefig.dpi": 200,
+    "font.size": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.edgecolor": _RULE,
+    "axes.edgecolor": _GREY,
     "axes.axisbelow": True,
     "grid.color": _RULE,
     "legend.frameon": False,
-    "legend.fontsize": 8,
+    "legend.fontsize": 9,
     "text.color": _INK,
     **dict.fromkeys(("axes.labelcolor", "xtick.color", "ytick.color"), _MUTED),
 }
-_WIDTH, _HEIGHT = 4.4, 2.8
-_POINTS = 80
+# With no dates in them, the same results give the same files.
+_METADATA: dict[str, dict[str, Any]] = {
+    "svg": dict.fromkeys(("Creator", "Date", "Format", "Type")),
+    "pdf": dict.fromkeys(("Creator", "Producer", "CreationDate")),
+    "png": {"Software": None},
+}
+_WIDTH, _HEIGHT, _LINE = 5.4, 3.0, 0.2  # inches
+_LETTERS_A_LINE = 58
+_FEWEST_POINTS, _MOST_POINTS = 12, 40
+_EPISODES_A_POINT = 100  # fewer would draw their luck
 _MOST_BARS = 30
 _NEAR = 0.05
+_UNLIKE_BUDGETS = 20  # times; from there the steps are drawn on a logarithmic axis
 _MEASURES = {
-    "accuracy": "accuracy",
-    "solved": "solve rate",
-    "reward": "reward",
-    "steps": "steps an episode",
+    "solved": "Solve rate",
+    "reward": "Reward",
+    "accuracy": "Accuracy",
+    "steps": "Steps an episode",
 }
+_BAND = "A line is the mean over seeds, and its band reaches from the lowest seed to the highest."
+
+Points = tuple[Any, Any]
+"""One seed's x and y."""
+
+
+class Drawing(NamedTuple):
+    title: str
+    caption: str
+    figure: Figure
 
 
 class Chart(NamedTuple):
-    """A chart, for the page and as an image file."""
-
     title: str
-    svg: bytes
-    png: bytes
+    caption: str
+    images: dict[str, bytes]
+    """By file format."""
 
 
 class _Bar(NamedTuple):
@@ -67,182 +93,209 @@ class _Bar(NamedTuple):
     value: float
     text: str
     bounds: tuple[float, float] | None = None
-    pooled: float | None = None
     theirs: float | None = None
 
 
-@contextmanager
-def house_style() -> Iterator[None]:
-    """Draw the same way whatever the user's matplotlibrc says."""
+def drawn(drawings: Iterable[Drawing], formats: Sequence[str]) -> list[Chart]:
+    """Run one of the generators below, the same way whatever the user's matplotlibrc says."""
+
+    def image(figure: Figure, kind: str) -> bytes:
+        figure.savefig(file := io.BytesIO(), format=kind, metadata=_METADATA[kind])
+        return file.getvalue()
+
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        yield
+        return [
+            Chart(title, caption, {kind: image(figure, kind) for kind in formats})
+            for title, caption, figure in drawings
+        ]
 
 
-def training_charts(summary: Summary, curves: Curves) -> Iterator[Chart]:
-    """A chart for each agent, or for each setting with all its agents. A line is a seed."""
-    panels: dict[str, dict[str, list[Curve]]] = {}
-    for row in summary.rows:
-        if runs := [curve for run in row.runs if len((curve := curves[run.folder]).counts) > 1]:
-            panels.setdefault(row.setting or row.label, {})[row.agent] = runs
-    for name, agents in panels.items():
-        runs = [curve for seeds in agents.values() for curve in seeds]
-        wanted = filter(None, (summary.curves, "accuracy", "solved", "reward"))
-        if measure := next((one for one in wanted if all(run.has(one) for run in runs)), None):
-            yield _training_chart(name, agents, measure)
-
-
-def testing_charts(summary: Summary) -> Iterator[Chart]:
-    """For each row, its accuracy level by level on its first three level sets, if that varies."""
-    for row in summary.rows:
-        scores = [
-            (name, score)
-            for name, score in row.scores.items()
-            if score.accuracy is not None and _varies_by_level(score)
-        ][:3]
-        if scores:
+def of_results(summary: Summary) -> Iterator[Drawing]:
+    """Bars where there are rows to compare, and accuracy level by level if a study asks for it."""
+    measures = ["solve_rate", *extra_measures(summary)]
+    for name in summary.level_sets:
+        rows = summary.rows_on(name)
+        entries = [(row.label, row.scores[name], published(row, name)) for row in rows]
+        if baseline := shared_baseline(rows, name):
+            entries.append((RANDOM_PLAY, baseline, Figures()))
+        for key in measures if len(rows) > 1 else ():
+            bars = [
+                _Bar(label, rate, percent(rate), one.intervals.get(key), getattr(theirs, key, None))
+                for label, one, theirs in entries
+                if (rate := getattr(one, key)) is not None
+            ]
+            if bars and key != "accuracy":
+                caption = "A black line is a 95% interval." if bars[0].bounds else ""
+                yield Drawing(f"{HEADINGS[key]} on {name}", caption, _bars(bars, summary.source))
+    for row in summary.rows if "accuracy" in measures else ():
+        if scores := [one for one in row.scores.items() if _varies_by_level(one[1])][:3]:
             figure = Figure((_WIDTH, _HEIGHT))
             panels = figure.subplots(1, len(scores), sharey=True, squeeze=False)[0]
             for axes, (name, score) in zip(panels, scores, strict=True):
-                _draw_levels(axes, _short(name, 54 // len(scores)), score)
-            figure.subplots_adjust(0.13, 0.2, 0.97, 0.84, wspace=0.12)
-            yield _chart(figure, f"{row.label}: accuracy in testing")
+                _draw_levels(axes, _wrapped(name, _LETTERS_A_LINE // len(scores)), score)
+            figure.subplots_adjust(0.1, 0.17, 0.97, 0.86, wspace=0.12)
+            caption = "Level by level, the mean over seeds. The dashed line is random play's."
+            yield Drawing(f"Accuracy of {row.label}", caption, figure)
 
 
-def bar_charts(summary: Summary) -> Iterator[Chart]:
-    """Levels mastered, and the win rate on each level set, where there is something to compare."""
-    if rows := [row for row in summary.rows if row.mean("mastered") is not None]:
-        most = max(row.mean("levels") or 1 for row in rows)
-        bars = [_mastery_bar(row) for row in rows]
-        if _tell_apart(bars):
-            yield _bar_chart("Levels mastered in training", bars, most, summary.source)
-    for name in summary.level_sets:
-        rows = summary.rows_on(name)
-        entries = [(r.label, r.scores[name], published(r, name).pooled_win_rate) for r in rows]
-        if baseline := shared_baseline(rows, name):
-            entries.append((RANDOM_PLAY, baseline, None))
-        bars = [
-            _Bar(
-                label,
-                rate,
-                percent(rate),
-                one.intervals.get("win_rate"),
-                one.pooled_win_rate,
-                theirs,
-            )
-            for label, one, theirs in entries
-            if (rate := one.win_rate) is not None
-        ]
-        if _tell_apart([bar for bar in bars if bar.label != RANDOM_PLAY]):
-            yield _bar_chart(f"{name}: win rate", bars, None, f"{summary.source}, pooled")
+def of_training(summary: Summary, curves: Curves) -> Iterator[Drawing]:
+    """Validation curves, learning curves, and the levels mastered."""
+    seeds = [
+        (row, [curves[run.folder] for run in row.runs]) for row in summary.rows if not row.model
+    ]
+    validated = [(row, [one for one in runs if one.validation]) for row, runs in seeds]
+    for name, rows in _panels(validated):
+        lines = {
+            label: [(list(run.validation), list(run.validation.values())) for run in runs]
+            for label, runs in rows.items()
+        }
+        caption = f"On the validation levels, which chose each run's model. {_BAND}"
+        yield Drawing(f"Solve rate in validation{name}", caption, _curves(lines, "solved", "Steps"))
+    logged = [(row, [one for one in runs if len(one.counts) > 1]) for row, runs in seeds]
+    for name, rows in _panels(logged):
+        runs = [curve for runs in rows.values() for curve in runs]
+        wanted = filter(None, (summary.curves, "solved", "reward"))
+        if measure := next((one for one in wanted if all(run.has(one) for run in runs)), None):
+            yield _learning_curves(name, rows, measure)
+
+    bars = [
+        _Bar(row.label, mastered, number(mastered), theirs=row.published.mastered)
+        for row in summary.rows
+        if (mastered := row.mean("mastered")) is not None
+    ]
+    if len({bar.value for bar in bars}) > 1 or any(bar.theirs is not None for bar in bars):
+        most = max(row.mean("levels") or 1 for row in summary.rows)
+        yield Drawing("Levels mastered in training", "", _bars(bars, summary.source, most))
 
 
-def _tell_apart(bars: Sequence[_Bar]) -> bool:
-    return len({bar.value for bar in bars}) > 1 or any(bar.theirs is not None for bar in bars)
+def _panels(rows: list[tuple[Row, list[Curve]]]) -> Iterator[tuple[str, dict[str, list[Curve]]]]:
+    """Few enough rows for one chart, with the end of its title. Many are split by setting."""
+    rows = [(row, runs) for row, runs in rows if runs]
+    settings = {row.setting for row, _ in rows}
+    by_setting = len(rows) > len(_COLOURS) and len(rows) > len(settings) > 1
+    groups: dict[str, list[tuple[str, list[Curve]]]] = {}
+    for row, runs in rows:
+        name, label = (f": {row.setting}", row.agent) if by_setting else ("", row.label)
+        groups.setdefault(name, []).append((label, runs))
+    for name, group in groups.items():
+        parts = math.ceil(len(group) / len(_COLOURS))
+        for part in range(parts):
+            chosen = group[part * len(group) // parts : (part + 1) * len(group) // parts]
+            yield name + (f", part {part + 1}" if parts > 1 else ""), dict(chosen)
+
+
+def _learning_curves(name: str, rows: dict[str, list[Curve]], measure: str) -> Drawing:
+    # Steps an episode are drawn against episodes, on logarithmic axes, as the literature does.
+    by_episode = measure == "steps" and all(c.has("episode") for one in rows.values() for c in one)
+    along, lines = "episode" if by_episode else "total_steps", {}
+    for label, runs in rows.items():
+        end = max(run.columns[along][-1] for run in runs)
+        episodes = min(run.counts.sum() for run in runs)
+        points = int(np.clip(episodes / _EPISODES_A_POINT, _FEWEST_POINTS, _MOST_POINTS))
+        edges = np.geomspace(1, end, points + 1) if by_episode else np.linspace(0, end, points + 1)
+        lines[label] = [run.binned(measure, along, edges) for run in runs]
+    caption = f"With exploration and training's own limits in force. {_BAND}"
+    if measure == "steps":
+        caption += " An unsolved episode counts as the full step limit."
+    figure = _curves(lines, measure, "Episodes" if by_episode else "Steps")
+    return Drawing(f"{_MEASURES[measure]} in training{name}", caption, figure)
+
+
+def over_seeds(seeds: Sequence[Points]) -> tuple[Any, Any, Any, Any]:
+    """At each x of the longest seed: the mean, lowest and highest of those that got so far."""
+    x = np.array(max((xs for xs, _ in seeds), key=lambda xs: xs[-1]), float)
+    half_a_gap = (x[-1] - x[-2]) / 2 if len(x) > 1 else 0
+    values = [np.where(x <= xs[-1] + half_a_gap, np.interp(x, xs, ys), np.nan) for xs, ys in seeds]
+    return x, np.nanmean(values, axis=0), np.nanmin(values, axis=0), np.nanmax(values, axis=0)
+
+
+def _curves(lines: dict[str, list[Points]], measure: str, along: str) -> Figure:
+    labels = [_wrapped(label, _LETTERS_A_LINE) for label in lines]
+    columns = max(min(_LETTERS_A_LINE // (max(map(len, labels)) + 5), 3), 1)
+    below = _LINE * math.ceil(sum(label.count("\n") + 1 for label in labels) / columns) + 0.1
+    figure = Figure((_WIDTH, _HEIGHT + below))
+    figure.subplots_adjust(0.14, (below + 0.5) / (_HEIGHT + below), 0.96, 0.97)
+    axes, handles, ends = figure.subplots(), [], []
+    for seeds, colour, dashes in zip(lines.values(), _COLOURS, _DASHES, strict=False):
+        x, mean, lowest, highest = over_seeds(seeds)
+        axes.fill_between(x, lowest, highest, color=colour, alpha=0.15, linewidth=0)
+        marker = "." if len(x) < _FEWEST_POINTS else None
+        handles += axes.plot(x, mean, color=colour, linestyle=dashes, marker=marker, clip_on=False)
+        ends.append(x[-1])
+    figure.legend(handles, labels, loc="lower center", ncols=columns, handlelength=2.6)
+    if along == "Episodes":
+        axes.loglog()
+        axes.yaxis.set(major_formatter=EngFormatter(sep=""), minor_formatter=NullFormatter())
+    elif max(ends) > _UNLIKE_BUDGETS * min(ends):
+        axes.semilogx()
+    else:
+        axes.set_xlim(left=0)
+    axes.xaxis.set(major_formatter=EngFormatter(sep=""), minor_formatter=NullFormatter())
+    if measure in ("accuracy", "solved"):
+        axes.set_ylim(0, min(max(axes.get_ylim()[1] * 1.1, 0.1), 1))
+        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.set(xlabel=along, ylabel=_MEASURES[measure])
+    axes.grid(axis="y")
+    return figure
 
 
 def _varies_by_level(score: Result) -> bool:
     """Sorted, many levels that are each all or nothing would only draw the solve rate again."""
+    if score.accuracy is None:
+        return False
     rates = score.table("accuracy").mean(axis=0)
     partly = np.mean((rates > _NEAR) & (rates < 1 - _NEAR))
     is_flat = np.nanmax(rates) - np.nanmin(rates) < _NEAR
     return not is_flat and bool(len(score.levels) <= _MOST_BARS or partly > _NEAR)
 
 
-def _training_chart(name: str, agents: dict[str, list[Curve]], measure: str) -> Chart:
-    runs = [curve for seeds in agents.values() for curve in seeds]
-    by_episode = measure in ("accuracy", "steps") and all(run.has("episode") for run in runs)
-    along, is_log = "episode" if by_episode else "total_steps", measure == "steps"
-    figure = Figure((_WIDTH, _HEIGHT))
-    axes = figure.subplots()
-    lines = []
-    for index, seeds in enumerate(agents.values()):
-        colour, alpha = _COLOURS[index % len(_COLOURS)], max(0.5, 1 / len(seeds))
-        for curve in seeds:
-            points = (curve.coarser(column, _POINTS, is_log) for column in (along, measure))
-            dots = "." if len(curve.counts) < 10 else None
-            (line,) = axes.plot(*points, linewidth=1.3, marker=dots, color=colour, alpha=alpha)
-        lines.append(line)
-    if len(agents) > 1:
-        axes.legend(lines, [_short(agent, 30) for agent in agents])
-    if is_log:
-        axes.loglog()
-    for axis in (axes.xaxis, axes.yaxis) if is_log else (axes.xaxis,):
-        axis.set_major_formatter(EngFormatter(sep=""))
-        axis.set_minor_formatter(NullFormatter())
-    if measure in ("accuracy", "solved"):
-        _as_rate(axes)
-    axes.grid(axis="y")
-    axes.set_xlabel("episodes" if by_episode else "steps")
-    figure.subplots_adjust(0.13, 0.17, 0.96, 0.86)
-    return _chart(figure, f"{name}: {_MEASURES[measure]} in training")
-
-
 def _draw_levels(axes: Axes, name: str, score: Result) -> None:
     rates = score.table("accuracy").mean(axis=0)
     if len(score.levels) <= _MOST_BARS:
         axes.bar(np.arange(len(score.levels)) + 1, np.nan_to_num(rates), color=_FILL)
-        axes.set_xlabel("level")
+        axes.set_xlabel("Level")
     else:
         known = rates[np.isfinite(rates)]
         shown = np.quantile(known, np.linspace(1, 0, min(len(known), 200)), method="nearest")
         axes.stairs(shown, np.linspace(0, len(known), len(shown) + 1), fill=True, color=_FILL)
-        axes.set_xlabel("levels, best first")
+        axes.set_xlabel("Levels, best first")
     if score.baseline and score.random.accuracy is not None:
         axes.axhline(score.random.accuracy, color=_COLOURS[1], linestyle="--", linewidth=1.2)
-    axes.set_title(name, fontsize=8, color=_MUTED, pad=3)
+    axes.set_title(name, fontsize=9, color=_MUTED, pad=3)
     axes.xaxis.set_major_locator(MaxNLocator(3, integer=True))
-    axes.margins(x=0.01)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.set(ylim=(0, 1.02), xmargin=0.01)
     axes.grid(axis="y")
-    _as_rate(axes)
 
 
-def _mastery_bar(row: Row) -> _Bar:
-    mastered, theirs = row.mean("mastered") or 0, row.published.mastered
-    return _Bar(row.label, mastered, number(mastered), theirs=theirs)
-
-
-def _bar_chart(title: str, bars: Sequence[_Bar], most: float | None, source: str) -> Chart:
+def _bars(bars: Sequence[_Bar], source: str, most: float | None = None) -> Figure:
     """Bars up to `most`, or rates. Names stand above their bars, so long ones need no margin."""
-    height = 1.05 + 0.4 * len(bars)
+    labels = [_wrapped(bar.label, _LETTERS_A_LINE) for bar in bars]
+    places = np.cumsum([_LINE * (label.count("\n") + 2) for label in labels])  # in inches
+    theirs = np.array([bar.theirs for bar in bars], float)
+    below = 0.35 + (0.3 if np.isfinite(theirs).any() else 0)
+    height = places[-1] + _LINE + below
     figure = Figure((_WIDTH, height))
+    figure.subplots_adjust(0.04, below / height, 0.95, 1)
     axes = figure.subplots()
-    places = np.arange(len(bars))
-    axes.barh(places, [bar.value for bar in bars], 0.34, color=_FILL)
-    for place, bar in enumerate(bars):
-        axes.text(0, place - 0.28, _short(bar.label, 46))
-        axes.text(most or 1, place - 0.28, bar.text, ha="right", fontweight="bold")
+    colours = [_GREY if bar.label == RANDOM_PLAY else _FILL for bar in bars]
+    axes.barh(places, [bar.value for bar in bars], 0.14, color=colours)
+    for place, label, bar in zip(places, labels, bars, strict=True):
+        axes.text(0, place - 0.12, label)
+        axes.text(most or 1, place - 0.12, bar.text, ha="right", fontweight="bold")
         if bar.bounds:
             axes.plot(bar.bounds, [place, place], color=_INK, linewidth=1.2)
-    marks: dict[str, Any] = {}
-    for key, name, shape, colour in (("pooled", "Pooled", "o", 1), ("theirs", source, "D", 3)):
-        values = np.array([getattr(bar, key) for bar in bars], float)
-        if np.isfinite(values).any():
-            look: dict[str, Any] = {"color": _COLOURS[colour], "markersize": 5, "clip_on": False}
-            (marks[_short(name, 30)],) = axes.plot(values, places, shape, **look)
-    if marks:
-        figure.legend(marks.values(), marks.keys(), loc="lower center", ncols=2, handletextpad=0)
-    axes.set(xlim=(0, most or 1), ylim=(len(bars) - 0.6, -0.7), yticks=[])
+    if np.isfinite(theirs).any():
+        marks = axes.plot(theirs, places, "D", color=_COLOURS[1], markersize=5, clip_on=False)
+        figure.legend(marks, [printable(source)], loc="lower center", handletextpad=0)
+    axes.set(xlim=(0, most or 1), ylim=(places[-1] + _LINE, 0), yticks=[])
+    axes.spines["left"].set_visible(False)
     axes.xaxis.set_major_formatter("{x:g}" if most else PercentFormatter(1))
-    figure.subplots_adjust(0.04, 0.6 / height, 0.94, 1 - 0.36 / height)
-    return _chart(figure, title)
+    return figure
 
 
-def _as_rate(axes: Axes) -> None:
-    axes.set_ylim(0, 1.02)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-
-
-def _chart(figure: Figure, title: str) -> Chart:
-    name, colon, subject = title.rpartition(": ")
-    heading = _short(name, 48 - len(subject)) + colon + subject
-    figure.text(0.02, 1 - 0.2 / figure.get_figheight(), heading, fontweight="bold", fontsize=9.5)
-    svg, png = io.BytesIO(), io.BytesIO()
-    figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    figure.savefig(png, format="png", dpi=200, metadata={"Software": None})
-    return Chart(title, b" ".join(svg.getvalue().split()), png.getvalue())
-
-
-def _short(text: str, width: int) -> str:
-    text = printable(text)
-    return text if len(text) <= width else text[: width - 1] + "\N{HORIZONTAL ELLIPSIS}"
+def _wrapped(text: str, width: int) -> str:
+    """The rows of a grid differ at the ends of their names, so a name is not cut short."""
+    return textwrap.fill(printable(text), width, max_lines=4, placeholder="...")

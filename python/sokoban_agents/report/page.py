@@ -1,36 +1,32 @@
-"""Writing a report: one self-contained page, with its numbers and charts beside it."""
+"""Writing a report: one self-contained page, with its numbers, tables and figures beside it."""
 
 import base64
-import hashlib
-import html
 import re
-from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import jinja2
 
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.evaluation.results import Result
-from sokoban_agents.files import check_free, given_path, write_whole
 from sokoban_agents.models.policy import Policy
-from sokoban_agents.report import figures, replays, tables
+from sokoban_agents.report import tables
 from sokoban_agents.report.curves import read_curve
-from sokoban_agents.report.headline import first_screen
-from sokoban_agents.report.sheets import SHEETS, sheets
+from sokoban_agents.report.exports import latex, sheets
+from sokoban_agents.report.first_screen import first_screen, unfinished
+from sokoban_agents.report.folder import beside, file_names, slug, write_beside, write_page
+from sokoban_agents.report.replays import replays
 from sokoban_agents.runs.run import Run
+from sokoban_agents.studies.lead import leads
 from sokoban_agents.studies.summary import OUTSIDE, Row, RunSummary, Summary
 from sokoban_agents.text import counted
 
-REPORT_FILE = "report.html"
+if TYPE_CHECKING:
+    from sokoban_agents.report.figures import Chart
 
-_SIGNATURE = b'<meta name="generator" content="sokoban-agents/report'
-
-
-def write_report(summary: Summary, page: Path) -> None:
-    """Write the page and the files beside it, in place of an earlier report's."""
-    _write(summary, page, alone=False)
+_FOLDERS_OF_A_PATH = re.compile(r"""(?<![^\s'"(=])(?:[A-Za-z]:\\|/)(?:[^\s/\\]+[/\\])+""")
 
 
 def write_evaluation(page: Path, policy: Policy, result: Result) -> None:
@@ -42,139 +38,109 @@ def write_evaluation(page: Path, policy: Policy, result: Result) -> None:
         if run and (facts := RunSummary.read(run.folder)):
             row = Row(agent=run.folder.name, learner=learner, runs=[facts], is_run=True)
     row.scores[name] = replace(result, baseline=result.random if result.baseline else None)
-    _write(Summary(title=row.name, level_sets=[name], rows=[row]), page, alone=True)
+    write_report(Summary(title=row.name, level_sets=[name], rows=[row]), page, alone=True)
 
 
-def check_page(name: str | Path) -> Path:
-    """The page's path, if it can be written and nothing but an earlier report would be lost."""
-    if not isinstance(name, str | Path) or Path(name).suffix.lower() not in (".html", ".htm"):
-        raise SokobanError(f"--report {name}: give a name that ends in .html.")
-    check_free(page := given_path(name), force=True)
-    if page.exists() and page.stat().st_size and _SIGNATURE not in page.read_bytes()[:256]:
-        raise _refusal(page)
-    return page
+def write_report(private: Summary, page: Path, alone: bool = False) -> None:
+    """Write the page, and unless it is `alone` the files beside it, over an earlier report's."""
+    summary = _without_folders(private)
+    curves = {run.folder: read_curve(run.folder) for row in summary.rows for run in row.runs}
+    result_charts, training_charts = list["Chart"](), list["Chart"]()
+    if curves:
+        from sokoban_agents.report import figures  # Matplotlib is slow to load
 
-
-def check_report(page: Path) -> None:
-    """The same for the sheets too, before any long work."""
-    check_page(page)
-    _check_replaceable(_sheet_paths(page).values(), _written_before(page))
-
-
-def _write(summary: Summary, page: Path, alone: bool) -> None:
-    runs = [run for row in summary.rows for run in row.runs]
-    curves = {run.folder: read_curve(run.folder) for run in runs}
-    with figures.house_style():
-        training = list(figures.training_charts(summary, curves))
-        testing = list(figures.testing_charts(summary))
-        bars = list(figures.bar_charts(summary))
-    charts = [*training, *testing, *bars]
-    text = _template().render(
+        formats = ["svg"] if alone else ["svg", "pdf", "png"]
+        result_charts = figures.drawn(figures.of_results(summary), formats)
+        training_charts = figures.drawn(figures.of_training(summary, curves), formats)
+    result_tables = tables.of_results(summary, curves)
+    training_tables = tables.of_training(summary, curves)
+    runs_table, sentences = tables.runs_table(summary), leads(summary)
+    first = first_screen(summary, sentences[0]) if sentences else None
+    text = template("report.html").render(
         summary=summary,
-        first=first_screen(summary),
+        leads=sentences,
+        first=first,
+        unfinished=unfinished(summary),
         notes=summary.all_notes(),
-        legends=replays.legends(summary),
-        tiles={tile for row in summary.rows for one in row.scores.values() for tile in one.tiles},
-        failure_tables=tables.failure_tables(summary),
-        losses=replays.losses(summary),
-        unfinished=[run for run in runs if run.error or not run.finished],
-        result_tables=[tables.results_table(summary, name) for name in summary.level_sets],
-        solution_tables=tables.solution_tables(summary, curves),
-        training_table=tables.training_table(summary),
-        reward_table=tables.reward_table(summary, curves),
-        runs_table=tables.runs_table(summary),
-        training=training,
-        testing=testing,
-        bars=bars,
-        grids=replays.grids(summary),
-        wins=replays.solutions(summary),
-        sheets=[] if alone else [sheet.name for sheet in _sheet_paths(page).values()],
-        figure_folder=_figure_folder(page).name if charts else None,
+        measures=tables.extra_measures(summary),
+        result_tables=result_tables,
+        training_tables=training_tables,
+        runs_table=runs_table,
+        result_charts=result_charts,
+        training_charts=training_charts,
+        replays=replays(summary, first.row if first else None),
+        tiles=sorted({t for row in summary.rows for one in row.scores.values() for t in one.tiles}),
     )
-    check_page(page)
     if not alone:
-        paths = _sheet_paths(page)
-        files = {paths[name]: content for name, content in sheets(summary, curves).items()}
-        pictures = _figure_paths(page, [chart.title for chart in charts])
-        _write_beside(page, files | dict(zip(pictures, (one.png for one in charts), strict=True)))
-    write_whole(page, text.encode(errors="replace"))  # a folder's name need not be valid Unicode
+        files = {beside(page, f"{name}.csv"): csv for name, csv in sheets(private, curves).items()}
+        shown = [one for one in (*result_tables, *training_tables, runs_table) if one.rows]
+        for name, table in zip(file_names(one.title for one in shown), shown, strict=True):
+            files[beside(page, "tables") / f"{name}.tex"] = latex(table)
+        charts = [*result_charts, *training_charts]
+        for name, chart in zip(file_names(one.title for one in charts), charts, strict=True):
+            for suffix, image in chart.images.items():
+                files[beside(page, "figures") / f"{name}.{suffix}"] = image
+        write_beside(page, files)
+    write_page(page, text)
 
 
-def _template() -> jinja2.Template:
+def template(name: str, package: str = __package__) -> jinja2.Template:
+    """One of `package`'s templates, which may include the report's styles and its viewer."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("sokoban_agents.report"),
+        loader=jinja2.ChoiceLoader([*map(jinja2.PackageLoader, (package, __package__))]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    environment.filters["counted"] = counted
-    environment.filters["percent"] = tables.percent
-    return environment.get_template("report.html")
+    for function in (counted, latex, slug, tables.bounds, tables.percent):
+        environment.filters[function.__name__] = function
+    return environment.get_template(name)
 
 
-def _write_beside(page: Path, files: Mapping[Path, bytes]) -> None:
-    """Only a file that is still exactly as a report wrote it is replaced or removed."""
-    earlier = _written_before(page)
-    same = {path for path in files if path.is_file() and path.read_bytes() == files[path]}
-    _check_replaceable(files.keys() - same, earlier)
-    # The list comes first, and keeps the earlier files, in case the writing is cut off.
-    known = [*files.items(), *((path, path.read_bytes()) for path in earlier)]
-    write_whole(_list_of_files(page), "".join(f"{_entry(*file)}\n" for file in known))
-    for path, content in files.items():
-        write_whole(path, content)
-    for path in earlier - files.keys():
-        path.unlink()
+def _without_folders(summary: Summary) -> Summary:
+    """A copy to be shared, which names files but not where they lie on this machine."""
+    scores = [score for row in summary.rows for score in row.scores.values()]
+    runs = [run for row in summary.rows for run in row.runs]
+    names = [
+        *summary.level_sets,
+        *(name for score in scores for name in (score.env, *score.maps.split(", "))),
+        *(name for run in runs for name in (run.env, str(run.folder))),
+        *(name for row in summary.rows for name in (row.agent, row.learner)),
+    ]
+    paths = {Path(name) for name in names if Path(name).is_absolute()}
+    tails = {str(path): _shortest_tail(path, paths) for path in paths}
+
+    def short(text: str) -> str:
+        for path in sorted(tails, key=len, reverse=True):
+            text = text.replace(path, tails[path])
+        return text
+
+    def message(text: str) -> str:
+        return _FOLDERS_OF_A_PATH.sub("", short(text))
+
+    def result(score: Result) -> Result:
+        notes = [*map(message, score.notes)]
+        return replace(score, maps=short(score.maps), env=short(score.env), notes=notes)
+
+    rows = [row.model_copy() for row in summary.rows]
+    for row in rows:
+        row.agent, row.learner, row.setting = map(short, (row.agent, row.learner, row.setting))
+        row.scores = {short(name): result(score) for name, score in row.scores.items()}
+        row.runs = [run.model_copy() for run in row.runs]
+        for run in row.runs:
+            run.env, run.error = short(run.env), run.error and message(run.error)
+    changes = {"title": short(summary.title), "level_sets": [*map(short, summary.level_sets)]}
+    notes = [*map(message, summary.notes)]
+    return summary.model_copy(update=changes | {"rows": rows, "notes": notes})
 
 
-def _written_before(page: Path) -> set[Path]:
-    """The files beside the page that an earlier report wrote, and that nobody has edited."""
-    sheet_files = [path for path in _sheet_paths(page).values() if path.is_file()]
-    pictures = [path for path in _figure_folder(page).glob("figure-*.png") if path.is_file()]
-    if _list_of_files(page).is_file():
-        entries = set(_list_of_files(page).read_text("utf-8", "replace").splitlines())
-        return {
-            path for path in (*sheet_files, *pictures) if _entry(path, path.read_bytes()) in entries
-        }
-    # A page of version 1 has no such list. Its charts' titles give their files' names.
-    if not page.is_file() or _SIGNATURE + b' 1"' not in (content := page.read_bytes()):
-        return set()
-    titles = map(html.unescape, re.findall(r'<img alt="([^"]*)"', content.decode(errors="replace")))
-    ours = {path for path in sheet_files if path.read_bytes().startswith(b"agent,setting,")}
-    return ours | (set(_figure_paths(page, titles)) & set(pictures))
-
-
-def _entry(path: Path, content: bytes) -> str:
-    return hashlib.sha256(path.name.encode(errors="replace") + b"\n" + content).hexdigest()
-
-
-def _check_replaceable(paths: Iterable[Path], earlier: set[Path]) -> None:
-    for path in paths:
-        check_free(path, force=True)
-        if path not in earlier and path.exists() and path.stat().st_size:
-            raise _refusal(path)
-
-
-def _refusal(path: Path) -> SokobanError:
-    return SokobanError(
-        f"{path} is not as an earlier report wrote it, so it was left alone. Move it, or choose "
-        "another place for the report."
-    )
-
-
-def _sheet_paths(page: Path) -> dict[str, Path]:
-    return {name: page.with_name(f"{page.stem}-{name}.csv") for name in SHEETS}
-
-
-def _figure_folder(page: Path) -> Path:
-    return page.with_name(f"{page.stem}-figures")
-
-
-def _figure_paths(page: Path, titles: Iterable[str]) -> list[Path]:
-    slugs = (re.sub(r"[^a-z0-9]+", "-", title.lower())[-60:].strip("-") for title in titles)
-    return [_figure_folder(page) / f"figure-{n:02}-{slug}.png" for n, slug in enumerate(slugs, 1)]
-
-
-def _list_of_files(page: Path) -> Path:
-    return page.with_name(f".{page.stem}-files")
+def _shortest_tail(path: Path, paths: set[Path]) -> str:
+    """As few of its last parts as tell it from the others."""
+    namesakes = [other for other in paths if other.name == path.name and other != path]
+    count = 1
+    while any(other.parts[-count:] == path.parts[-count:] for other in namesakes):
+        count += 1
+    return Path(*path.parts[-count:]).as_posix()

@@ -1,159 +1,152 @@
-"""The episodes that the page plays back: lost levels, solutions, and grids of levels by agents."""
+"""The episodes that the page plays back, as plain values for its script."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from sokoban_agents.evaluation.frames import Frames
+from sokoban_agents.envs.game import Game
+from sokoban_agents.evaluation.frames import Frames, frames_of
 from sokoban_agents.evaluation.results import LevelResult, Result
-from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL
+from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level
 from sokoban_agents.levels.grids import Tiles, letters_of
-from sokoban_agents.models.table import RANDOM
 from sokoban_agents.report.tables import RANDOM_PLAY, shared_baseline
-from sokoban_agents.studies.summary import Summary
+from sokoban_agents.studies.summary import Row, Summary
 from sokoban_agents.text import counted
 
-_MOST_LEVELS, _MOST_SQUARES, _MOST_LOSSES = 200, 2_500, 3_000
-_MOST_BOARD_TEXT = 2_000
-_MOST_MOVES, _MOST_MOVES_OF_A_FAILURE = 1_000, 60
+# These keep a page small enough to send, and to open on a phone.
+_MOST_LEVELS = 10_000
+_MOST_MOVES = 10_000  # of one episode
+_MOST_MOVES_IN_ALL = 1_000_000
+_SQUARES_A_MOVE = 1_000  # a move on a larger board counts as several
+
 _KINDS = {"wall": WALL, "goal": GOAL, "box": BOX, "player": PLAYER}
 
-
-class Replay(NamedTuple):
-    """An episode. A failure is cut short once it has shown what went wrong."""
-
-    agent: str
-    level: str
-    game: str
-    trace: str
-    frames: Frames
-    ending: str
-    words: str
-    failure: str = ""
-    fatal_move: int | None = None
-    rescue: str = ""
-    """The solver's moves: from before the fatal one, or else from the end of `trace`."""
-    rescue_changes: str = ""
+Values = dict[str, Any]
 
 
-class Grid(NamedTuple):
-    """Solve rates, with a replay behind each unless its board is too large."""
-
-    title: str
-    agents: list[str]
-    levels: int
-    rows: list[tuple[str, list[tuple[float, Replay | None]]]]
-    """A level's name, and a square for each agent."""
-
-
-class Losses(NamedTuple):
-    """The levels that one row's first seed lost, in one level set."""
-
-    title: str
-    levels: int
-    replays: list[Replay]
-
-
-def replay_of(agent: str, game: str, level: LevelResult) -> Replay:
-    trace, why = level.trace, level.diagnosis
-    moves, words = len(trace), f"{level.ending}: {counted(len(trace), 'move')}"
-    if level.failure:
-        whole = level.frames if level.failure == "loop" else []
-        moves, words = why.moves_to_show(trace, whole), why.in_words(trace, whole)
-    has_rescue = bool(level.rescue) and moves <= _MOST_MOVES
-    is_brief = level.ending == "failed" and not has_rescue
-    moves = min(moves, _MOST_MOVES_OF_A_FAILURE if is_brief else _MOST_MOVES)
-    replay = Replay(
-        agent=agent,
-        level=level.name,
-        game=game,
-        trace=trace[:moves],
-        frames=Frames.of(level.frames_until(moves)),
-        ending=level.ending,
-        words=words[0].upper() + words[1:],
-        failure=level.failure or "",
-    )
-    if not (level.rescue and has_rescue):
-        return replay
-    changes = Frames.of(level.rescue_frames).changes
-    return replay._replace(fatal_move=why.fatal_move, rescue=level.rescue, rescue_changes=changes)
-
-
-def legends(summary: Summary) -> dict[str, dict[str, dict[str, str | bool]]]:
-    """For each game, what each letter holds: a wall, goal, box or player, and a tile's colour."""
-    games = {one.game: one.tiles for row in summary.rows for one in row.scores.values()}
-    return {game: legend(tiles) for game, tiles in games.items()}
-
-
-def legend(tiles: Tiles) -> dict[str, dict[str, str | bool]]:
-    return {letter: _square(bits, tiles) for letter, bits in letters_of(tiles).items()}
-
-
-def _square(bits: int, tiles: Tiles) -> dict[str, str | bool]:
-    square: dict[str, str | bool] = {kind: True for kind, bit in _KINDS.items() if bits & bit}
-    for tile in tiles:
-        if bits >> tile.plane & 1:
-            square["colour"] = tile.colour
-    return square
-
-
-def losses(summary: Summary) -> list[Losses]:
-    """Impossible levels are no agent's loss, so they are left out."""
-    found = [
-        (name, row, lost)
-        for name in summary.level_sets
-        for row in summary.rows_on(name)
-        if row.learner != RANDOM or len(summary.rows) == 1
-        if (lost := [one for one in row.scores[name].levels if is_lost(one)])
-    ]
-    most = _MOST_LOSSES // max(len(found), 1) + 1
-    return [
-        Losses(
-            f"{row.label} on {name}",
-            len(lost),
-            [replay_of(row.label, row.scores[name].game, one) for one in lost[:most]],
-        )
-        for name, row, lost in found
-    ]
+def legend(tiles: Tiles) -> dict[str, Values]:
+    """What each letter of a board holds: a wall, goal, box or player, and added tiles' colours."""
+    return {
+        letter: {kind: True for kind, bit in _KINDS.items() if bits & bit}
+        | {"colours": [tile.colour for tile in tiles if bits >> tile.plane & 1]}
+        for letter, bits in letters_of(tiles).items()
+    }
 
 
 def is_lost(level: LevelResult) -> bool:
+    """An impossible level is no agent's loss."""
     return level.failure not in (None, "impossible")
 
 
-def solutions(summary: Summary) -> list[Replay]:
-    """For each row on its first level set: its longest win, or else solution."""
-    replays = []
-    for row in summary.rows:
-        score = next(iter(row.scores.values()), None)
-        if score and (solved := [level for level in score.cells if level.ending != "failed"]):
-            best = max(solved, key=lambda one: (one.ending == "won", len(one.trace)))
-            replays.append(replay_of(row.label, score.game, best))
-    return replays
-
-
-def grids(summary: Summary) -> list[Grid]:
-    """One for each level set, or several where its rows played different levels."""
-    found = []
+def replays(summary: Summary, featured: Row | None) -> Values:
+    """The `sets` of levels, and an `example` of the featured row's: its set, level and column."""
+    sets, example = [], None
+    columns = sum(len(summary.rows_on(name)) for name in summary.level_sets)
     for name in summary.level_sets:
-        rows = summary.rows_on(name)
-        columns = [(row.label, row.scores[name]) for row in rows]
-        if baseline := shared_baseline(rows, name):
-            columns.append((RANDOM_PLAY, baseline))
-        alike: dict[tuple[str, ...], list[tuple[str, Result]]] = {}
-        for label, score in columns:
-            alike.setdefault(tuple(one.board for one in score.levels), []).append((label, score))
-        for group in alike.values():
-            found.append(_grid(name if len(alike) == 1 else f"{name}: {group[0][1].maps}", group))
+        alike: dict[tuple[str, ...], list[Row]] = {}  # rows may each have levels of their own
+        for row in summary.rows_on(name):
+            score = row.scores[name]
+            alike.setdefault((score.game, *(one.board for one in score.levels)), []).append(row)
+        for rows in alike.values():
+            title = name if len(alike) == 1 else f"{name}: {rows[0].scores[name].maps}"
+            sets.append({"title": title} | _level_set(rows, name, _MOST_MOVES_IN_ALL // columns))
+            for column, row in enumerate(rows):
+                if row is featured and example is None:
+                    example = (len(sets) - 1, _most_telling(sets[-1]["levels"], column), column)
+    return {"sets": sets, "example": example}
+
+
+def _level_set(rows: Sequence[Row], name: str, moves_each: int) -> Values:
+    scores, agents = [row.scores[name] for row in rows], [row.label for row in rows]
+    baseline = shared_baseline(rows, name)
+    rated = [*scores, baseline] if baseline else scores
+    rates = [score.table("solve_rate").mean(axis=0).round(3).tolist() for score in rated]
+    episodes = [_episodes(score, moves_each) for score in scores]
+    levels = []
+    for index, level in enumerate(scores[0].levels[:_MOST_LEVELS]):
+        played = [column.get(index) for column in episodes]
+        levels.append(
+            {
+                "name": level.name,
+                "rates": [column[index] for column in rates],
+                "endings": [_ending(score.levels[index]) for score in scores],
+                "episodes": played,
+            }
+        )
+        if any(played):
+            levels[-1] |= {"board": level.frames_until(0)[0], "best": _best(level)}
+    return {
+        "agents": agents,
+        "columns": [*agents, RANDOM_PLAY] if baseline else agents,
+        "legend": legend(scores[0].tiles),
+        "total": len(scores[0].levels),
+        "levels": levels,
+    }
+
+
+def _episodes(score: Result, moves_left: float) -> dict[int, Values]:
+    """By their levels' places. If there is no room for all, the lost ones come first."""
+    found = {}
+    levels = enumerate(score.levels[:_MOST_LEVELS])
+    for index, level in sorted(levels, key=lambda numbered: not is_lost(numbered[1])):
+        found[index] = _episode(level)
+        moves_left -= len(found[index]["trace"]) * _weight(level)
+        if moves_left < 0:
+            break
     return found
 
 
-def _grid(title: str, columns: list[tuple[str, Result]]) -> Grid:
-    rates = [score.table("solve_rate").mean(axis=0).tolist() for _, score in columns]
-    levels, rows = columns[0][1].levels, []
-    for index, level in enumerate(levels[: min(_MOST_LEVELS, _MOST_SQUARES // len(columns) + 1)]):
-        is_small = len(level.board) <= _MOST_BOARD_TEXT
-        squares = [
-            (rate[index], replay_of(agent, score.game, score.levels[index]) if is_small else None)
-            for (agent, score), rate in zip(columns, rates, strict=True)
-        ]
-        rows.append((level.name, squares))
-    return Grid(title, [agent for agent, _ in columns], len(levels), rows)
+def _episode(level: LevelResult) -> Values:
+    line = _line(level, level.trace, level.frames_until)
+    words = f"solved in {counted(len(level.trace), 'move')}"
+    if level.failure:
+        played = Frames(level.frames_until(0)[0], line["changes"])
+        boards = played.boards() if level.failure == "loop" else []
+        words = level.diagnosis.in_words(level.trace, boards)
+    elif len(level.trace) == level.best_moves:
+        words += ", the fewest"
+    if len(line["trace"]) < len(level.trace):
+        words += f". The page has room for the first {counted(len(line['trace']), 'move')}"
+    rescue = level.rescue and _line(level, level.rescue, lambda n: level.rescue_frames[: n + 1])
+    return line | {
+        "words": words[0].upper() + words[1:],
+        "failure": level.failure,
+        "fatal": level.fatal_move,
+        "rescue": rescue,
+    }
+
+
+def _best(level: LevelResult) -> Values | None:
+    if not level.best_moves or level.recorded:
+        return None
+    start, game = Level(level.name, level.board), Game()
+    if not (best := game.solve(start).solution):
+        return None
+    return _line(level, best, lambda moves: frames_of(game, [start], [best[:moves]])[0])
+
+
+def _line(level: LevelResult, trace: str, frames_until: Callable[[int], list[str]]) -> Values:
+    shown = trace[: round(_MOST_MOVES / _weight(level))]
+    changes = Frames.of(frames_until(len(shown))).changes
+    return {"moves": len(trace), "trace": shown, "changes": changes}
+
+
+def _weight(level: LevelResult) -> float:
+    return max(len(level.board) / _SQUARES_A_MOVE, 1)
+
+
+def _ending(level: LevelResult) -> str:
+    return "lost" if is_lost(level) else level.failure or "solved"
+
+
+def _most_telling(levels: Sequence[Values], column: int) -> int:
+    """A loss with a fatal move if there is one, or else any loss, or the longest solution."""
+
+    def interest(index: int) -> tuple[int, ...]:
+        level, episode = levels[index], levels[index]["episodes"][column]
+        if not episode:
+            return ()
+        if level["endings"][column] == "lost":
+            return 2, bool(level["best"]), episode["fatal"] is not None
+        return level["endings"][column] == "solved", episode["moves"]
+
+    return max(range(len(levels)), key=interest)

@@ -14,7 +14,7 @@ from sokoban_agents.evaluation.results import Options, Result
 from sokoban_agents.levels import Level, read_levels
 from sokoban_agents.levels.symmetry import room_ids
 from sokoban_agents.progress import collected_notes
-from sokoban_agents.report.page import REPORT_FILE, check_report
+from sokoban_agents.report.folder import REPORT_FILE, check_report
 from sokoban_agents.runs.run import Run
 from sokoban_agents.studies.jobs import EvalSet
 from sokoban_agents.studies.plan import open_unattended

@@ -22,10 +22,16 @@ RANDOM_PLAY = "Random play"
 Curves = Mapping[Path, Curve]
 """Each run's curve, by its folder."""
 
-_RATES = {"solve_rate": "Solve rate", "win_rate": "Win rate", "accuracy": "Accuracy"}
+HEADINGS = {
+    "solve_rate": "Solve rate",
+    "win_rate": "Win rate",
+    "accuracy": "Accuracy",
+    "pooled_win_rate": "Pooled wins",
+}
 _PUBLISHED = {"solve_rate": "solved", "win_rate": "won", "pooled_win_rate": "pooled"}
 _GROUPINGS = {"boxes": "boxes", "moves": "moves in the best solution"}
 _MISLEADING_GAP = 0.2
+_MOST_DIFFERENCES = 15
 
 
 class Cell(NamedTuple):
@@ -43,6 +49,32 @@ class Table(NamedTuple):
     rows: list[list[Cell]]
     warnings: Sequence[str] = ()
 
+    def is_prose(self, column: int) -> bool:
+        return any(row[column].is_prose for row in self.rows)
+
+
+def of_results(summary: Summary, curves: Curves) -> list[Table]:
+    """The tables on testing."""
+    kinds = (results_table, _differences_table)
+    tables = [kind(summary, name) for name in summary.level_sets for kind in kinds]
+    tables += [*_failure_tables(summary), *_solution_tables(summary, curves)]
+    return [table for table in tables if table.rows]
+
+
+def of_training(summary: Summary, curves: Curves) -> list[Table]:
+    tables = (_training_table(summary, curves), _reward_table(summary, curves))
+    return [table for table in tables if len(table.headings) > 1]
+
+
+def extra_measures(summary: Summary) -> list[str]:
+    """Those that a study asks for, or sets beside published figures."""
+    figures = [one for row in summary.rows for one in row.published.level_sets.values()]
+    return [
+        key
+        for key in list(HEADINGS)[1:]
+        if key in summary.measures or any(getattr(one, key, None) is not None for one in figures)
+    ]
+
 
 def results_table(summary: Summary, level_set: str) -> Table:
     """Every row's measures on one level set, beside random play on the same terms."""
@@ -50,23 +82,54 @@ def results_table(summary: Summary, level_set: str) -> Table:
     scores = [row.scores[level_set] for row in rows]
     shared = shared_baseline(rows, level_set)
     is_one_exam = len({score.key for score in scores}) == 1
-    lines = []
+    extras, lines = extra_measures(summary), []
     for row, score in zip(rows, scores, strict=True):
-        line = _measures(row.label, score)
+        line = _measures(row.label, score, extras)
         if score.baseline and not is_one_exam:
             line["Random play solves"] = Cell(percent(score.random.solve_rate))
         for key, word in _PUBLISHED.items():
             line[f"{summary.source}: {word}"] = Cell(
                 percent(getattr(published(row, level_set), key))
             )
-        line["Seeds"] = Cell(str(len(score.by_seed)))
+        line["Seeds"] = Cell(str(len(score.by_seed))) if row.runs else Cell()
         line["Steps"] = Cell(number(row.mean("steps")))
         line["Wall time"] = Cell(duration(row.mean("seconds")))
         lines.append(line)
     if shared:
-        lines.append(_measures(RANDOM_PLAY, shared))
-    table = _table(level_set, _terms(scores), lines)
+        lines.append(_measures(RANDOM_PLAY, shared, extras))
+    table = _table(f"Results on {level_set}", terms(level_set, scores), lines)
     return table._replace(warnings=_warnings(summary, level_set))
+
+
+def _differences_table(summary: Summary, level_set: str) -> Table:
+    """Each pair of rows, the better one first. Of many pairs, only those with the best row."""
+    pairs = []
+    for one in summary.differences(level_set):
+        low, high = one.interval
+        if one.solve_rate < 0:
+            pairs.append((one.b, one.a, -one.solve_rate, -high, -low))
+        else:
+            pairs.append((one.a, one.b, one.solve_rate, low, high))
+    rates = {row.name: row.scores[level_set].solve_rate for row in summary.rows_on(level_set)}
+    pairs.sort(key=lambda pair: (-rates.get(pair[0], 0), pair[2]))
+    caption = (
+        "Solve rates compared, in percentage points. The 95% interval is over seeds and levels, "
+        "and a difference is clear if that leaves out 0. Each pair is judged alone."
+    )
+    if len(pairs) > _MOST_DIFFERENCES:
+        pairs = [pair for pair in pairs if pairs[0][0] in pair[:2]]
+        caption += " Only the pairs with the first row are shown."
+    lines = [
+        {
+            "Agent": Cell(a),
+            "Against": Cell(b, is_prose=True),
+            "Difference": Cell(_points(difference)),
+            "95% interval": Cell(f"{_points(low)} to {_points(high)}"),
+            "Clear": Cell("yes" if low > 0 else "no"),
+        }
+        for a, b, difference, low, high in pairs
+    ]
+    return _table(f"Differences on {level_set}", caption, lines)
 
 
 def shared_baseline(rows: Sequence[Row], level_set: str) -> Result | None:
@@ -82,7 +145,7 @@ def published(row: Row, level_set: str) -> Figures:
     return row.published.level_sets.get(level_set, Figures())
 
 
-def failure_tables(summary: Summary) -> list[Table]:
+def _failure_tables(summary: Summary) -> list[Table]:
     """On the first level set: how each row fails, and its solve rate by kind of level."""
     if not summary.level_sets:
         return []
@@ -93,7 +156,7 @@ def failure_tables(summary: Summary) -> list[Table]:
     if len(rows) > 1:  # a lone row's are at the top of the page
         lines = [{"Agent": Cell(label)} | _failure_shares(score) for label, score in scores]
         caption = "The share of levels whose first episode ended each way, over all seeds."
-        tables.append(_table(f"{name}: how episodes fail", caption, lines))
+        tables.append(_table(f"Failures on {name}", caption, lines))
     if len({score.key for _, score in scores}) > 1:
         return tables
     if baseline := shared_baseline(rows, name):
@@ -106,7 +169,7 @@ def failure_tables(summary: Summary) -> list[Table]:
             lines.append({"Agent": Cell(label)} | cells)
         counts = {key: Cell(f"{len(group):,}") for key, group in groups.items()}
         lines.append({"Agent": Cell("Levels")} | counts)
-        tables.append(_table(f"{name}: solve rate by {_GROUPINGS[kind]}", "", lines))
+        tables.append(_table(f"Solve rate on {name}, by {_GROUPINGS[kind]}", "", lines))
     return tables
 
 
@@ -124,7 +187,7 @@ def rates_by_group(score: Result, groups: dict[str, list[int]]) -> dict[str, flo
     return {name: float(table[:, group].mean()) for name, group in groups.items()}
 
 
-def solution_tables(summary: Summary, curves: Curves) -> list[Table]:
+def _solution_tables(summary: Summary, curves: Curves) -> list[Table]:
     """Moves and pushes, by group, where a level set is one level or they were published."""
     tables = []
     for level_set in summary.level_sets:
@@ -149,11 +212,11 @@ def solution_tables(summary: Summary, curves: Curves) -> list[Table]:
             f"learned once it keeps solving {LEARNED:.0%} of its training episodes; the figure is "
             "the median of those that did."
         )
-        tables += [_table(f"{name}: moves and pushes", caption, groups[name]) for name in groups]
+        tables += [_table(f"Moves and pushes on {name}", caption, groups[name]) for name in groups]
     return tables
 
 
-def training_table(summary: Summary) -> Table:
+def _training_table(summary: Summary, curves: Curves) -> Table:
     """How long each row trained, what it mastered and why it stopped."""
     lines = []
     for row in summary.rows:
@@ -170,6 +233,7 @@ def training_table(summary: Summary) -> Table:
                 "Agent": Cell(row.label, row.note),
                 "Mastered": Cell(number(mastered), of),
                 f"{summary.source}: mastered": Cell(number(theirs.mastered)),
+                "Best in validation": _best_in_validation(row, curves),
                 "Steps": Cell(number(row.mean("steps"))),
                 "Episodes": Cell(number(row.mean("episodes"))),
                 "Wall time": Cell(duration(row.mean("seconds"))),
@@ -177,10 +241,10 @@ def training_table(summary: Summary) -> Table:
                 summary.source: Cell(theirs.note or MISSING, is_prose=True),
             }
         )
-    return _table("", "Means over each agent's seeds.", lines)
+    return _table("Training", "Means over each agent's seeds.", lines)
 
 
-def reward_table(summary: Summary, curves: Curves) -> Table:
+def _reward_table(summary: Summary, curves: Curves) -> Table:
     """What each reward term paid, above its weight."""
     lines = []
     for row in (row for row in summary.rows if not row.model):
@@ -210,7 +274,7 @@ def runs_table(summary: Summary) -> Table:
         for row in summary.rows
         for run in row.runs
     ]
-    return _table("", "", lines)
+    return _table("Runs", "", lines)
 
 
 def _table(title: str, caption: str, lines: list[dict[str, Cell]]) -> Table:
@@ -233,28 +297,33 @@ def _failure_shares(score: Result) -> dict[str, Cell]:
     return cells | {"Blocked moves": Cell(percent(score.blocked_share))}
 
 
-def _measures(name: str, score: Result) -> dict[str, Cell]:
-    line = {"Agent": Cell(name)}
-    for rate, heading in _RATES.items():
-        bounds = "\N{EN DASH}".join(f"{end * 100:.0f}" for end in score.intervals.get(rate, ()))
-        line[heading] = Cell(percent(getattr(score, rate)), bounds, getattr(score, rate))
-    return line | {"Pooled wins": Cell(percent(score.pooled_win_rate))}
+def _measures(name: str, score: Result, extras: Sequence[str]) -> dict[str, Cell]:
+    def rate(key: str) -> Cell:
+        value = getattr(score, key)
+        return Cell(percent(value), bounds(score.intervals.get(key, ())), value)
+
+    ratio = MISSING if score.move_ratio is None else f"{score.move_ratio:.2f}"
+    line = {"Agent": Cell(name), "Solve rate": rate("solve_rate"), "Move ratio": Cell(ratio)}
+    return line | {HEADINGS[key]: rate(key) for key in extras}
 
 
-def _terms(scores: Sequence[Result]) -> str:
+def terms(level_set: str, scores: Sequence[Result]) -> str:
+    """What was played, how and where."""
+
     def each(words: Callable[[Result], str]) -> str:
         return " or ".join(dict.fromkeys(map(words, scores)))
 
     names = {score.maps for score in scores}
     levels = each(lambda score: counted(len(score.levels), "level"))
     source = scores[0].maps if len(names) == 1 else "each run's own training maps"
-    if len(names) == 1 and scores[0].is_own:
-        source += ", which training used"
     limit = each(lambda score: f"{score.options.max_steps:,}")
     mask = each(lambda s: "no mask" if s.options.mask == "none" else f"the {s.options.mask} mask")
     greedy = ", always taking the best action" if scores[0].options.greedy else ""
     where = each(lambda score: score.played_on)
-    levels += source and f" from {source}"
+    if source not in ("", level_set):
+        levels += f" from {source}"
+    if len(names) == 1 and scores[0].is_own:
+        levels += ", which training used"
     return f"{levels}; {limit} steps an episode, {mask}{greedy}; played on {where}."
 
 
@@ -267,10 +336,10 @@ def _warnings(summary: Summary, level_set: str) -> list[str]:
         for name, score in scores.items()
         if (score.pooled_win_rate or 0) - (score.win_rate or 0) > _MISLEADING_GAP
     ]
-    if flattered:
+    if flattered and "pooled_win_rate" in extra_measures(summary):
         warnings.append(
             f"Pooling flatters {listed(flattered)}: a level that is won in a few steps counts "
-            "many times over. Go by the win rate."
+            "many times over. Go by the other rates."
         )
     return warnings
 
@@ -280,6 +349,11 @@ def _failures(row: Row) -> Cell:
     return (
         Cell(number(episodes - solved), "episodes") if episodes and solved is not None else Cell()
     )
+
+
+def _best_in_validation(row: Row, curves: Curves) -> Cell:
+    best = [max(rates.values()) for run in row.runs if (rates := curves[run.folder].validation)]
+    return Cell(percent(fmean(best))) if best else Cell()
 
 
 def _learning(row: Row, curves: Curves) -> Cell:
@@ -293,6 +367,15 @@ def _learning(row: Row, curves: Curves) -> Cell:
 
 def percent(rate: float | None) -> str:
     return MISSING if rate is None else f"{rate:.1%}"
+
+
+def bounds(interval: Sequence[float]) -> str:
+    return "\N{EN DASH}".join(f"{end * 100:.1f}" for end in interval)
+
+
+def _points(difference: float) -> str:
+    points = round(difference * 100, 1)
+    return f"{points:+.1f}".replace("-", "\N{MINUS SIGN}") if points else "0.0"
 
 
 def number(value: float | None) -> str:
