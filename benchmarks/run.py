@@ -74,7 +74,7 @@ def show(path: str, ours: float, peer_name: str, theirs: float) -> None:
 
 def making_levels(peer_python: str) -> None:
     SokobanEnv()  # compile
-    ours, theirs = levels_a_second(SokobanEnv, 5000), peer(peer_python, "levels")
+    ours, theirs = levels_a_second(SokobanEnv, 500), peer(peer_python, "levels")
     print(
         f"A new 10x10 level with four boxes takes the stand-in {1000 / ours:.2f} ms, and "
         f"gym-sokoban {1 / theirs:.1f} s: {ours / theirs:,.0f}x"

@@ -1,5 +1,6 @@
 """`sokoban_agents.gym_sokoban`. The real gym-sokoban, which some tests play, needs NumPy 1."""
 
+import copy
 import random
 from importlib import import_module
 
@@ -9,7 +10,7 @@ import pytest
 
 import sokoban_agents as sa
 from sokoban_agents import gym_sokoban
-from sokoban_agents.gym_sokoban.envs import BoxobanEnv, SokobanEnv
+from sokoban_agents.gym_sokoban.envs import BoxobanEnv, SokobanEnv, room_utils
 from sokoban_agents.gym_sokoban.envs.room_utils import generate_room
 
 LETTERS = "# .*$@+"
@@ -110,6 +111,13 @@ def test_a_refused_step_changes_nothing(assigned, arguments):
         (lambda env: (env.reset(), env.render("tiny_rgb_array", scale=0)), "scale is"),
         (lambda env: SokobanEnv(dim_room=6), "rows and columns"),
         (lambda env: generate_room(dim=(6, 6, 3)), "rows and columns"),
+        (lambda env: generate_room(dim=(2, 6)), "3 to 255"),
+        (lambda env: generate_room(p_change_directions=35), "from 0 to 1"),
+        (lambda env: generate_room(tries=0), "tries is"),
+        (lambda env: SokobanEnv(num_gen_steps=2.5), "number of steps"),
+        (lambda env: SokobanEnv((5, 5), num_boxes=7), "fewer boxes"),
+        (lambda env: room_utils.reverse_playing([[5, 4, 2]], [[1, 1, 2]]), "a box for each goal"),
+        (lambda env: room_utils.reverse_playing([[5, 4, 1]], [[1, 2, 0]]), "different walls"),
     ],
 )
 def test_a_mistake_is_named(mistake, message):
@@ -117,20 +125,96 @@ def test_a_mistake_is_named(mistake, message):
         mistake(SokobanEnv((6, 6), num_boxes=1, reset=False))
 
 
-def test_rooms_are_solvable_and_follow_the_global_seeds():
-    def room(seed):
-        random.seed(seed), np.random.seed(seed)
-        return generate_room(dim=(7, 9), num_steps=27, num_boxes=5, second_player=False)
+def seeded(seed, make, *arguments, **settings):
+    random.seed(seed), np.random.seed(seed)
+    try:
+        return make(*arguments, **settings)
+    except (RuntimeError, RuntimeWarning):
+        return None
 
-    np.testing.assert_equal(room(3), room(3))
-    rooms = [room(seed) for seed in range(8)]
-    assert len({state.tobytes() for _, state, _ in rooms}) == 8
-    for fixed, state, mapping in rooms:
-        assert (state.shape, set(fixed.flat), (state == 4).sum()) == ((7, 9), {0, 1, 2}, 5)
-        assert [(fixed[goal], state[box]) for goal, box in mapping.items()] == [(2, 4)] * 5
+
+def test_rooms_are_solvable_and_a_seed_acts_as_the_global_ones_do():
+    env = SokobanEnv((7, 9), num_boxes=3, reset=False)
+    for seed in range(8):
+        env.reset(seed=seed)
+        fixed, state, mapping = env.room_fixed, env.room_state, env.box_mapping
+        assert (state.shape, set(fixed.flat), (state == 4).sum()) == ((7, 9), {0, 1, 2}, 3)
+        assert [(fixed[goal], state[box]) for goal, box in mapping.items()] == [(2, 4)] * 3
         assert sa.solve(level_of(fixed, state)).status == "solved"
-    with pytest.raises(RuntimeError, match="1 to 7 boxes"):
-        generate_room(dim=(5, 5), num_boxes=9)
+        assert (seeded(seed, SokobanEnv, (7, 9), num_boxes=3).room_state == state).all()
+    for caught in (RuntimeError, RuntimeWarning):
+        with pytest.raises(caught, match="too few"):
+            generate_room(dim=(5, 5), num_boxes=9)
+
+
+def test_the_search_pulls_a_box_as_far_as_its_depth_allows():
+    state, fixed = np.array([[4, 5, 1, 1, 1]]), np.array([[2, 1, 1, 1, 1]])
+    for depth, row, score in [(300, [2, 1, 1, 3, 5], 9), (4, [2, 1, 3, 5, 1], 4)]:
+        found = room_utils.reverse_playing(state, fixed, depth)
+        assert (found[0].tolist(), *found[1:]) == ([row], score, {(0, 0): (0, row.index(3))})
+
+
+@pytest.mark.parametrize(
+    ("count", "settings"),
+    [
+        (40, {"dim": (6, 6), "num_boxes": 1, "num_steps": 20}),
+        (20, {"dim": (5, 8), "num_boxes": 2, "num_steps": 9, "tries": 1}),
+        (6, {"dim": (7, 7), "num_boxes": 2, "p_change_directions": 0.8}),
+        (2, {"dim": (12, 12), "num_boxes": 1, "num_steps": 40}),  # as deep as the search goes
+    ],
+)
+def test_the_same_seeds_give_the_levels_of_the_real_gym_sokoban(count, settings):
+    real = pytest.importorskip("gym_sokoban.envs").room_utils
+    ours, theirs = (
+        [seeded(seed, module.generate_room, **settings) for seed in range(count)]
+        for module in (room_utils, real)
+    )
+    assert any(ours)
+    np.testing.assert_equal(ours, theirs)
+
+
+def test_other_seeds_give_the_real_shares_of_moves_pushes_and_turns():
+    def shares(kind, seed, count):
+        env, rows = seeded(seed, kind, (6, 6), num_boxes=1), []
+        env.render = lambda mode: None
+        for _ in range(count):
+            env.reset()
+            best = sa.solve(level_of(env.room_fixed, env.room_state), env="python")
+            turns = len(set(filter(str.isupper, best.solution))) > 1
+            rows.append([best.moves <= 2, best.moves > 5, best.pushes == 1, best.pushes > 2, turns])
+        return np.mean(rows, axis=0)
+
+    real = pytest.importorskip("gym_sokoban.envs").SokobanEnv
+    assert shares(SokobanEnv, 1, 600) == pytest.approx(shares(real, 2, 300), abs=0.08)
+
+
+def test_the_real_names_are_there_and_a_reverse_move_is_the_real_one():
+    real = pytest.importorskip("gym_sokoban.envs")
+    assert set(dir(room_utils)) >= {name for name in dir(real.room_utils) if name != "marshal"}
+    for module in ("room_utils", "render_utils", "sokoban_env"):
+        ours, theirs = (getattr(envs, module) for envs in (gym_sokoban.envs, real))
+        for name in {"ACTION_LOOKUP", "CHANGE_COORDINATES", "TYPE_LOOKUP"} & set(dir(theirs)):
+            assert name in ours.__all__
+            assert getattr(ours, name) == getattr(theirs, name)
+
+    env = seeded(0, SokobanEnv, (7, 7), num_boxes=2)
+    ours = env.room_state, env.box_mapping, (-1, -1)
+    theirs = copy.deepcopy(ours)
+    for action in np.random.default_rng(0).integers(8, size=200):
+        ours = room_utils.reverse_move(ours[0], env.room_fixed, *ours[1:], action)
+        theirs = real.room_utils.reverse_move(theirs[0], env.room_fixed, *theirs[1:], action)
+        np.testing.assert_equal(ours, theirs)
+    assert ours[2] != (-1, -1)
+    score = real.room_utils.box_displacement_score(ours[1])
+    assert room_utils.box_displacement_score(ours[1]) == score
+
+
+def test_num_gen_steps_reaches_the_generator():
+    def floor(steps):
+        env = seeded(0, SokobanEnv, (10, 10), num_boxes=1, num_gen_steps=steps)
+        return np.count_nonzero(env.room_fixed)
+
+    assert floor(4) <= 16 < 40 < floor(200)
 
 
 @pytest.mark.filterwarnings("error")

@@ -1,5 +1,6 @@
 """The environments, under gym-sokoban's names."""
 
+from sokoban_agents.gym_sokoban.envs import room_utils
 from sokoban_agents.gym_sokoban.envs.boxoban_env import BoxobanEnv
 from sokoban_agents.gym_sokoban.envs.sokoban_env import (
     ACTION_LOOKUP,
@@ -38,4 +39,5 @@ __all__ = [
     "SokobanEnv_Large1",
     "SokobanEnv_Small0",
     "SokobanEnv_Small1",
+    "room_utils",
 ]

@@ -52,7 +52,7 @@ class BoxobanEnv(SokobanEnv):
                 f"There are no levels in {folder}. {WHERE_TO_GET_THEM}, and move the clone to "
                 f'{_THEIR_DOWNLOAD} or give folder="boxoban-levels".'
             )
-        draws = self._draws or random
+        draws = self._rng.python if self._rng else random
         level: Level = draws.choice(read_levels(draws.choice(files)))
         room = self.generate_room([row.ljust(level.shape[1]) for row in level.board.split("\n")])
         self.room_fixed, self.room_state, self.box_mapping = room

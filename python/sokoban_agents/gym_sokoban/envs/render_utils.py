@@ -8,11 +8,23 @@ from PIL import Image
 
 from sokoban_agents.arrays import Bytes
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.gym_sokoban.envs.room_utils import kinds_of
+from sokoban_agents.gym_sokoban.envs.room_utils import (
+    ACTION_LOOKUP,
+    CHANGE_COORDINATES,
+    TYPE_LOOKUP,
+    kinds_of,
+)
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, sprites
 from sokoban_agents.render.boards import COLOURS, KINDS
 
-__all__ = ["room_to_rgb", "room_to_tiny_world_rgb"]
+__all__ = [
+    "ACTION_LOOKUP",
+    "CHANGE_COORDINATES",
+    "TYPE_LOOKUP",
+    "np",
+    "room_to_rgb",
+    "room_to_tiny_world_rgb",
+]
 
 TILE = 16
 

@@ -1,10 +1,11 @@
 """gym-sokoban's `SokobanEnv`.
 
 Subclasses assign the room's arrays themselves, at any time. So each step reads them afresh, in
-plain Python, and nothing here reaches compiled code.
+plain Python, and no step reaches compiled code.
 """
 
 import random
+from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
@@ -14,6 +15,7 @@ import numpy as np
 from sokoban_agents.arrays import Ints
 from sokoban_agents.envs.backend import checked_seeds
 from sokoban_agents.errors import SokobanError
+from sokoban_agents.gym_sokoban.envs import room_utils
 from sokoban_agents.gym_sokoban.envs.render_utils import (
     TILE,
     room_to_rgb,
@@ -21,29 +23,38 @@ from sokoban_agents.gym_sokoban.envs.render_utils import (
 )
 from sokoban_agents.gym_sokoban.envs.room_utils import (
     BOX,
+    CHANGE_COORDINATES,
     FLOOR,
     GOAL,
     PLACED_BOX,
     PLAYER,
     WALL,
+    WAYS,
+    Generators,
+    NoRoomError,
     generate_room,
     kinds_of,
     one_player,
-    room_from,
     sides_of,
 )
 from sokoban_agents.render.boards import USUAL
 
-__all__ = ["ACTION_LOOKUP", "CHANGE_COORDINATES", "RENDERING_MODES", "SokobanEnv"]
+__all__ = [
+    "ACTION_LOOKUP",
+    "CHANGE_COORDINATES",
+    "RENDERING_MODES",
+    "SokobanEnv",
+    "generate_room",
+    "np",
+    "room_to_rgb",
+    "room_to_tiny_world_rgb",
+]
 
-_WAYS = ("up", "down", "left", "right")
-ACTION_LOOKUP = dict(
-    enumerate(["no operation", *(f"{verb} {way}" for verb in ("push", "move") for way in _WAYS)])
-)
-CHANGE_COORDINATES = dict(enumerate([(-1, 0), (1, 0), (0, -1), (0, 1)]))
+ACTION_LOOKUP = dict(enumerate(["no operation", *room_utils.ACTION_LOOKUP.values()]))
 RENDERING_MODES = ["rgb_array", "human", "tiny_rgb_array", "tiny_human", "raw"]
 
 _OBSERVATION_MODES = ["rgb_array", "tiny_rgb_array", "raw"]
+_RETRIES = 1000  # about as many as gym-sokoban makes before its recursion overflows
 
 
 class SokobanEnv(gymnasium.Env[Any, Any]):
@@ -56,7 +67,7 @@ class SokobanEnv(gymnasium.Env[Any, Any]):
     room_fixed: Ints
     room_state: Ints
     player_position: Ints
-    _draws: random.Random | None = None  # until `seed` is called, the global generators serve
+    _rng: Generators | None = None  # until `seed` is called, the global generators serve
 
     def __init__(
         self,
@@ -84,11 +95,12 @@ class SokobanEnv(gymnasium.Env[Any, Any]):
         self.observation_space = spaces.Box(0, 255, (rows * TILE, columns * TILE, 3), np.uint8)
 
     def seed(self, seed: int | None = None) -> list[int]:
-        """Fix the levels of the resets that follow."""
+        """Fix the levels of the resets that follow, as seeding `random` and `np.random` would."""
         checked = checked_seeds(seed, 1)
         seed = checked[0] if isinstance(checked, list) else checked
         seed = random.SystemRandom().getrandbits(63) if seed is None else seed
-        self._draws, self.np_random = random.Random(seed), np.random.default_rng(seed)
+        self._rng = Generators(random.Random(seed), np.random.RandomState(seed % 2**32))
+        self.np_random = np.random.default_rng(seed)
         return [seed]
 
     def reset(  # type: ignore[override]
@@ -110,11 +122,17 @@ class SokobanEnv(gymnasium.Env[Any, Any]):
         return self.render(render_mode)
 
     def _choose_room(self) -> None:
-        if self._draws:
-            room = room_from(self._draws.getrandbits(64), self.dim_room, self.num_boxes)
-        else:
-            room = generate_room(self.dim_room, num_boxes=self.num_boxes)
-        self.room_fixed, self.room_state, self.box_mapping = room
+        settings: dict[str, Any] = {"num_steps": self.num_gen_steps, "num_boxes": self.num_boxes}
+        settings |= {"rng": self._rng} if self._rng else {}
+        for _ in range(_RETRIES):
+            with suppress(NoRoomError):
+                room = generate_room(dim=self.dim_room, **settings)
+                self.room_fixed, self.room_state, self.box_mapping = room
+                return
+        raise NoRoomError(
+            f"Found no level with {self.num_boxes} boxes in a room of {self.dim_room}. Ask for "
+            "fewer boxes, a larger room or more num_gen_steps."
+        )
 
     def step(  # type: ignore[override]
         self, action: int, observation_mode: str = "rgb_array"
@@ -126,7 +144,7 @@ class SokobanEnv(gymnasium.Env[Any, Any]):
         self.num_env_steps += 1
         self.old_box_position: tuple[int, int] | None = None
         self.new_box_position: tuple[int, int] | None = None
-        if 1 <= action <= len(_WAYS):
+        if 1 <= action <= len(WAYS):
             moved_player, moved_box = self._push(action)
         else:
             moved_player, moved_box = action > 0 and self._move(action), False
@@ -162,7 +180,7 @@ class SokobanEnv(gymnasium.Env[Any, Any]):
 
     def _ahead(self, action: int, distance: int) -> tuple[tuple[int, int], int]:
         """A square in the action's direction, and what it holds. Outside the room is wall."""
-        down, right = CHANGE_COORDINATES[(action - 1) % len(_WAYS)]
+        down, right = CHANGE_COORDINATES[(action - 1) % len(WAYS)]
         row, column = map(int, self.player_position)
         row, column = row + distance * down, column + distance * right
         inside = 0 <= row < self.room_state.shape[0] and 0 <= column < self.room_state.shape[1]
