@@ -56,6 +56,9 @@ def generate_levels(
     columns: "Span | None" = None,
     min_moves: int = 1,
     max_moves: int | None = None,
+    min_pushes: int = 1,
+    max_pushes: int | None = None,
+    off_goals: bool = False,
     seed: int = 0,
     exclude: LevelSource | Iterable[bytes] = (),
     distinct: Literal["levels", "rooms"] | None = "levels",
@@ -71,6 +74,9 @@ def generate_levels(
         boxes: A number or a range.
         min_moves: No solution is shorter.
         max_moves: The best solution is no longer.
+        min_pushes: No solution has fewer pushes.
+        max_pushes: Some solution has no more.
+        off_goals: No box starts on a goal.
         exclude: Levels, in any form, none of whose rooms is used.
         distinct: What may not come twice, up to rotation and mirroring.
         tile: For a custom game, each added tile's share of the free floor, as in `{"~": 0.2}`.
@@ -84,6 +90,9 @@ def generate_levels(
         columns=columns,
         min_moves=min_moves,
         max_moves=max_moves,
+        min_pushes=min_pushes,
+        max_pushes=max_pushes,
+        off_goals=off_goals,
         seed=seed,
         exclude=exclude,
         distinct=distinct,

@@ -51,6 +51,12 @@ def test_generated_levels_have_the_tile_and_a_solution(ice, tmp_path):
     assert len(sa.read_levels(tmp_path / "sets", env=ice)) == 20
 
 
+def test_pushes_are_counted_under_the_games_own_rules(slide):
+    levels = sa.generate_levels(5, min_pushes=3, max_pushes=3, off_goals=True, env=slide)
+    assert [found.pushes for found in sa.solve(levels, env=slide)] == [3] * 5
+    assert not any("*" in level.board for level in levels)
+
+
 def test_a_minari_dataset_has_the_planes_and_the_player(ice, tmp_path):
     minari = pytest.importorskip("minari")
     sa.write_dataset(ICY, format="minari", out=tmp_path / "ice-v0", env=ice)

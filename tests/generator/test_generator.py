@@ -1,10 +1,14 @@
 import pytest
 
+import sokoban_agents as sa
+from sokoban_agents.envs.game import open_game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.generator import generate as generator
 from sokoban_agents.generator.generate import generate_levels
 from sokoban_agents.levels import level_key, read_levels, room_key
 from sokoban_agents.solver.solve import solve
+from sokoban_agents.training.config import Stage
+from support import command
 
 
 @pytest.mark.parametrize(
@@ -23,6 +27,42 @@ def test_levels_are_distinct_and_as_asked(count, size, boxes, least, most):
     assert len({level_key(level) for level in levels}) == count
     assert {(level.shape, level.boxes) for level in levels} == {((size, size), boxes)}
     assert all(least <= solve(level).moves <= most for level in levels)
+
+
+@pytest.mark.parametrize(
+    ("count", "least", "most", "others"),
+    [
+        (50, 2, 5, {"max_moves": 5}),
+        (30, 3, 4, {"size": 6, "boxes": 1}),
+        (20, 4, 4, {"size": 10, "boxes": 4}),
+        (20, 8, 9, {"min_moves": 20}),
+        (2, 12, 14, {}),
+        (1, 2, 5, {"size": 9, "min_moves": 33}),
+    ],
+)
+def test_pushes_are_as_asked_and_no_box_is_on_a_goal(count, least, most, others):
+    levels = generate_levels(count, min_pushes=least, max_pushes=most, off_goals=True, **others)
+    assert not any("*" in level.board for level in levels)
+    for level in levels:
+        shortest = solve(level)
+        assert least <= solve(level, "pushes").pushes <= shortest.pushes <= most
+        assert others.get("min_moves", 1) <= shortest.moves <= others.get("max_moves", 99)
+
+
+def test_the_command_an_environment_and_a_curriculum_take_the_same_options(tmp_path):
+    options = {"max_moves": 9, "min_pushes": 3, "max_pushes": 4, "off_goals": True}
+    levels = sa.generate_levels(5, **options)
+    stage = Stage(size=7, boxes=2, moves="1-9", pushes="3-4", off_goals=True)
+    assert stage.generate(open_game("python"), 5, 0, ()) == levels
+    env = sa.make(options)
+    env.reset(seed=0)
+    assert env.unwrapped.levels[0].board == levels[0].board
+
+    flags = "--max-moves 9 --min-pushes 3 --max-pushes 4 --off-goals"
+    text = command("maps", "generate", "--count", 5, *flags.split()).stdout
+    assert (read_levels(text), flags in text) == (levels, True)
+    said = command("maps", "generate", "--max-moves", 1, "--out", tmp_path / "short.txt").stderr
+    assert "In 100, a box starts on a goal" in said
 
 
 def test_the_seed_decides_the_levels():
@@ -54,6 +94,10 @@ def test_a_large_oblong_with_many_boxes():
         ({"boxes": 8}, "1 to 7 boxes"),
         ({"boxes": 0}, "1 to 7 boxes"),
         ({"min_moves": 5, "max_moves": 4}, "empty"),
+        ({"min_pushes": 5, "max_pushes": 4}, "pushes, 5 to 4, is empty"),
+        ({"min_pushes": 5, "max_moves": 4}, "cannot fit"),
+        ({"boxes": 3, "max_pushes": 2, "off_goals": True}, "need 3 pushes"),
+        ({"min_pushes": 9}, "only 0 of 300"),
         ({"min_moves": 11}, "only 0 of 300"),
         ({"min_moves": 10**30}, "only 0 of 300"),
         ({}, r"only \d+ of 300"),

@@ -101,6 +101,13 @@ def generate(
     max_moves: Annotated[
         int | None, typer.Option(min=1, help="The best solution is no longer.")
     ] = None,
+    min_pushes: Annotated[int, typer.Option(min=1, help="No solution has fewer pushes.")] = 1,
+    max_pushes: Annotated[
+        int | None, typer.Option(min=1, help="Some solution has no more pushes.")
+    ] = None,
+    off_goals: Annotated[
+        bool, typer.Option("--off-goals", help="No box starts on a goal.")
+    ] = False,
     tile: Annotated[
         list[str] | None,
         typer.Option(
@@ -128,6 +135,9 @@ def generate(
         boxes=boxes,
         min_moves=min_moves,
         max_moves=max_moves,
+        min_pushes=min_pushes,
+        max_pushes=max_pushes,
+        off_goals=off_goals,
         seed=seed,
         exclude=read_levels(exclude, encoding=encoding, env=env) if exclude else (),
         tile=tile,
@@ -135,9 +145,19 @@ def generate(
     )
     options = [f"--count {count} --size {size} --boxes {boxes} --min-moves {min_moves}"]
     options += [f"--max-moves {max_moves}"] if max_moves else []
+    options += [f"--min-pushes {min_pushes}"] if min_pushes > 1 else []
+    options += [f"--max-pushes {max_pushes}"] if max_pushes else []
+    options += ["--off-goals"] if off_goals else []
     options += [f'--tile "{share}"' for share in tile or []]
     options += [f"--seed {seed}", *(f"--exclude {source}" for source in exclude or [])]
     _deliver(levels, f"Made by: sokoban maps generate {' '.join(options)}", out, force)
+    if out and (at_home := sum(map(_has_box_on_goal, levels))):
+        typer.echo(f"In {at_home:,}, a box starts on a goal. --off-goals allows none.", err=True)
+
+
+def _has_box_on_goal(level: "Level") -> bool:
+    letters = {"*", *(tile.letters[3] for tile in level.tiles or ())}
+    return not letters.isdisjoint(level.board)
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """New levels: a random room, played backwards, with the solver as judge of its length."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, Literal, NamedTuple
@@ -8,15 +9,22 @@ import numpy as np
 from pydantic import Field
 
 from sokoban_agents.arrays import Bytes, Ints, Records
-from sokoban_agents.config import Section, did_you_mean, validated
+from sokoban_agents.config import Section, validated
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.randomness import DICE, draw_below, seed_boards
 from sokoban_agents.game.sizes import read_range, read_sizes
-from sokoban_agents.generator.scrambling import carve_room, lengthen, place_goals, scramble
+from sokoban_agents.generator.scrambling import (
+    Limits,
+    carve_room,
+    judge_pushes,
+    lengthen,
+    place_goals,
+    scramble,
+)
 from sokoban_agents.jit import kernel
 from sokoban_agents.levels import MAX_SIDE, Level, Tiles, read_levels, room_key
 from sokoban_agents.levels.reading import MAX_LEVELS, Rules
-from sokoban_agents.levels.sources import LevelSource, is_one_source
+from sokoban_agents.levels.sources import is_one_source
 from sokoban_agents.levels.symmetry import EVERYTHING, ROOM, grid_key
 from sokoban_agents.progress import bar
 from sokoban_agents.solver import search
@@ -36,45 +44,87 @@ from sokoban_agents.solver.solve import Solution
 MIN_SIDE = 5
 MAX_BOXES = 1000
 
-_ENDLESS = 2**30  # moves
+_ENDLESS = 2**30  # moves or pushes
+
+Span = int | tuple[int, int] | range | str
+"""One number, or the least and the most, perhaps written as `5-10`."""
+
+TileShares = Mapping[str, float] | Sequence[str] | str | None
+"""Added tiles' shares of the free floor: `{"~": 0.2}`, `"~=0.2"` or a list of such texts."""
 
 
-class Numbers(Section):
+class LevelKind(Section):
+    """The keywords of `sokoban_agents.generate_levels` that describe a level."""
+
+    size: Any = 7
+    boxes: Any = 2
+    columns: Any = None
+    min_moves: int = Field(1, ge=0)
+    max_moves: int | None = None
+    min_pushes: int = Field(1, ge=0)
+    max_pushes: int | None = None
+    off_goals: bool = False
+    exclude: Any = ()
+    tile: Any = None
+
+
+class _Batch(LevelKind):
     count: int = Field(ge=0, le=MAX_LEVELS)
-    min_moves: int = Field(ge=0)
-    max_moves: int | None
-    seed: int
-    distinct: Literal["levels", "rooms"] | None
+    seed: int = 0
+    distinct: Literal["levels", "rooms"] | None = "levels"
 
 
-class Ranges(NamedTuple):
+class _Ranges(NamedTuple):
     """The least and the most of each. Without `columns`, boards are square."""
 
     rows: tuple[int, int]
     columns: tuple[int, int] | None
     boxes: tuple[int, int]
-    moves: tuple[int, int]
+
+    @property
+    def largest(self) -> tuple[int, int]:
+        return self.rows[1], (self.columns or self.rows)[1]
 
 
-def ranges_of(size: Any, columns: Any, boxes: Any, numbers: Numbers) -> Ranges:
-    rows, widths = read_sizes(size, "--size")
-    if columns is not None:
-        if widths is not None:
-            raise SokobanError(f"The size {size} has its columns already. Leave out `columns`.")
-        widths = read_range(columns, "columns")
-    most_moves = _ENDLESS if numbers.max_moves is None else numbers.max_moves
-    moves = max(1, numbers.min_moves), most_moves  # no level is made that starts solved
-    ranges = Ranges(
-        rows,
-        widths,
-        read_range(boxes, "--boxes"),
-        read_range([min(end, _ENDLESS) for end in moves], "moves"),
-    )
-    _check(ranges)
+def _ranges_of(kind: LevelKind) -> _Ranges:
+    rows, columns = read_sizes(kind.size, "--size")
+    if kind.columns is not None:
+        if columns is not None:
+            raise SokobanError(
+                f"The size {kind.size} has its columns already. Leave out `columns`."
+            )
+        columns = read_range(kind.columns, "columns")
+    ranges = _Ranges(rows, columns, read_range(kind.boxes, "--boxes"))
+    (height, width), sides = ranges.largest, (*rows, *(columns or ()))
+    if min(sides) < MIN_SIDE or max(sides) > MAX_SIDE:
+        raise SokobanError(f"A side must be {MIN_SIDE} to {MAX_SIDE} squares, outer wall included.")
+    most = min(MAX_BOXES, (height - 2) * (width - 2) - 2)
+    if not 1 <= ranges.boxes[0] <= most or ranges.boxes[1] > MAX_BOXES:
+        raise SokobanError(f"A {height}x{width} level can be made with 1 to {most} boxes.")
     return ranges
 
 
-def shares_of(given: Any, tiles: Tiles) -> dict[int, float]:
+def _limits_of(kind: LevelKind, fewest_boxes: int) -> Limits:
+    def span(least: int, most: int | None, name: str) -> tuple[int, int]:
+        # No level is made that starts solved.
+        ends = max(1, least), _ENDLESS if most is None else most
+        return read_range([min(end, _ENDLESS) for end in ends], name)
+
+    min_moves, max_moves = span(kind.min_moves, kind.max_moves, "moves")
+    min_pushes, max_pushes = span(kind.min_pushes, kind.max_pushes, "pushes")
+    if min_pushes > max_moves:
+        raise SokobanError(f"A push is a move, so {min_pushes} cannot fit in {max_moves} moves.")
+    if kind.off_goals and fewest_boxes > min(max_moves, max_pushes):
+        raise SokobanError(
+            f"{fewest_boxes} boxes that start off the goals need {fewest_boxes} pushes. Allow "
+            "more moves and pushes, or ask for fewer boxes."
+        )
+    # Every level needs one push, so that limit is left out, and costs no search.
+    least_pushes = min_pushes if min_pushes > 1 else 0
+    return Limits(max(min_moves, min_pushes), max_moves, least_pushes, max_pushes, kind.off_goals)
+
+
+def _shares_of(given: Any, tiles: Tiles) -> dict[int, float]:
     """Each tile's flag and its share of the free floor, from `{"~": 0.2}` or texts like `~=0.2`."""
     if isinstance(given, Mapping):
         pairs = list(given.items())
@@ -116,23 +166,8 @@ def rooms_in(exclude: Any, game: Rules | None = None) -> frozenset[bytes]:
     return keys.union(map(room_key, read_levels(sources, game=game))) if sources else keys
 
 
-def _check(ranges: Ranges) -> None:
-    rows, columns, boxes = ranges.rows, ranges.columns or ranges.rows, ranges.boxes
-    if min(*rows, *columns) < MIN_SIDE or max(*rows, *columns) > MAX_SIDE:
-        raise SokobanError(f"A side must be {MIN_SIDE} to {MAX_SIDE} squares, outer wall included.")
-    most = min(MAX_BOXES, (rows[1] - 2) * (columns[1] - 2) - 2)
-    if not 1 <= boxes[0] <= most or boxes[1] > MAX_BOXES:
-        raise SokobanError(f"A {rows[1]}x{columns[1]} level can be made with 1 to {most} boxes.")
-
-
 # Making them.
 
-
-Span = int | tuple[int, int] | range | str
-"""One number, or the least and the most, perhaps written as `5-10`."""
-
-TileShares = Mapping[str, float] | Sequence[str] | str | None
-"""Added tiles' shares of the free floor: `{"~": 0.2}`, `"~=0.2"` or a list of such texts."""
 
 _TRIES = 32  # for one drawn size and number of boxes
 # Effort is in squares looked at, not seconds, so that a seed always ends alike.
@@ -142,6 +177,7 @@ _EFFORT_OF_A_CALL = 5000
 _EFFORT_OF_A_SEARCH, _EFFORT_OF_A_STATE = 50_000, 20  # in a custom game
 _JUDGE_MEMORY = 2**26
 _LONG = 32  # moves, from which random play alone is too slow
+_MANY_PUSHES = 12  # likewise
 
 
 Search = Callable[[Level], Solution]
@@ -159,30 +195,20 @@ class _Custom(NamedTuple):
 def generate_levels(
     count: int = 100,
     *,
-    size: Span = 7,
-    boxes: Span = 2,
-    columns: Span | None = None,
-    min_moves: int = 1,
-    max_moves: int | None = None,
-    seed: int = 0,
-    exclude: LevelSource | Iterable[bytes] = (),
-    distinct: Literal["levels", "rooms"] | None = "levels",
-    tile: TileShares = None,
     progress: bool = True,
     solve: Search | None = None,
     tiles: Tiles = (),
+    **options: Any,
 ) -> list[Level]:
     """Make solvable levels, with the options of `sokoban_agents.generate_levels`.
 
     They are classic, unless a custom game's search is given as `solve`, with its `tiles`.
     """
-    given = {"count": count, "min_moves": min_moves, "max_moves": max_moves, "seed": seed}
-    numbers = validated(Numbers, given | {"distinct": distinct}, "generate_levels")
+    batch = validated(_Batch, options | {"count": count}, "generate_levels")
     custom = _Custom(solve, tiles) if solve else None
-    ranges = ranges_of(size, columns, boxes, numbers)
-    proposals = _Proposals(ranges, numbers.seed, custom, shares_of(tile, tiles))
-    levels, count = [], numbers.count
-    grids = islice(_new_grids(proposals, rooms_in(exclude, custom), distinct), count)
+    proposals = _Proposals(batch, batch.seed, custom)
+    levels, count = [], batch.count
+    grids = islice(_new_grids(proposals, rooms_in(batch.exclude, custom), batch.distinct), count)
     with bar("Generating levels.", progress) as show:
         for number, grid in enumerate(grids, 1):
             levels.append(Level.from_grid(grid, str(number), tiles if custom else None))
@@ -190,9 +216,36 @@ def generate_levels(
     if len(levels) < count:
         raise SokobanError(
             f"The generator found only {len(levels):,} of {count:,} such levels. Ask for fewer, "
-            "for a larger size, or for a wider range of moves."
+            "for a larger size, or for a wider range of moves or pushes."
         )
     return levels
+
+
+class Endless:
+    """Levels one at a time. `settings` are those of a `LevelKind`."""
+
+    def __init__(
+        self, settings: Mapping[str, Any], solve: Search | None = None, tiles: Tiles = ()
+    ) -> None:
+        if "seed" in settings:
+            raise SokobanError("maps: the generator's settings have no 'seed'. Give it to reset.")
+        kind = validated(LevelKind, dict(settings), "maps")
+        custom = _Custom(solve, tiles) if solve else None
+        self._proposals = _Proposals(kind, 0, custom)
+        self._exclude = rooms_in(kind.exclude, custom)
+        self.largest = self._proposals.ranges.largest
+
+    def grid_from(self, generator: int) -> tuple[Bytes, int]:
+        """The level that a state of SplitMix64 gives, and the state after it."""
+        dice = self._proposals.dice["generator"]
+        dice[0] = generator
+        grid = next(_new_grids(self._proposals, self._exclude, None), None)
+        if grid is None:
+            raise SokobanError(
+                "The generator finds no such level outside the excluded rooms. Ask for a larger "
+                "size, fewer boxes or a wider range of moves or pushes."
+            )
+        return grid, int(dice[0])
 
 
 def _new_grids(
@@ -220,16 +273,18 @@ class _Proposals:
     They depend only on `dice`, which may be set again between them.
     """
 
-    def __init__(
-        self, ranges: Ranges, seed: int, custom: _Custom | None, shares: dict[int, float]
-    ) -> None:
-        self._ranges, self._custom, self._shares = ranges, custom, shares
-        self._wanted_moves = ranges.moves
+    def __init__(self, kind: LevelKind, seed: int, custom: _Custom | None) -> None:
+        self.ranges, self._custom = _ranges_of(kind), custom
+        self._wanted = self._limits = _limits_of(kind, self.ranges.boxes[0])
+        self._shares = _shares_of(kind.tile, custom.tiles if custom else ())
         if custom:  # a long classic solution says little about the length under other rules
-            self._ranges = ranges._replace(moves=(min(ranges.moves[0], _LONG - 1), ranges.moves[1]))
+            self._limits = self._wanted._replace(
+                min_moves=min(self._wanted.min_moves, _LONG - 1),
+                min_pushes=min(self._wanted.min_pushes, _MANY_PUSHES - 1),
+            )
         self.dice = np.zeros(1, DICE)
         seed_boards(self.dice, np.uint64(seed % 2**64))
-        largest = ranges.rows[1] * (ranges.columns or ranges.rows)[1]
+        largest = math.prod(self.ranges.largest)
         self._scratch = search.new_room(largest, 0, walk_cost=1)
         self._floor = np.empty(largest, np.int32)
         self._judges: dict[int, Positions] = {}
@@ -243,8 +298,12 @@ class _Proposals:
             return grid, effort
         self._scatter_tiles(grid)
         found = self._custom.solve(Level.from_grid(grid, "candidate", self._custom.tiles))
-        least, most = self._wanted_moves
-        is_kept = found.status == "solved" and least <= (found.moves or 0) <= most
+        wanted = self._wanted
+        is_kept = (
+            found.status == "solved"
+            and wanted.min_moves <= (found.moves or 0) <= wanted.max_moves
+            and wanted.min_pushes <= (found.pushes or 0) <= wanted.max_pushes
+        )
         effort += _EFFORT_OF_A_SEARCH + _EFFORT_OF_A_STATE * found.expansions
         return grid if is_kept else None, effort
 
@@ -257,24 +316,31 @@ class _Proposals:
                 grid.flat[free.pop(self._draw((0, len(free) - 1)))] = flag
 
     def _classic(self) -> tuple[Bytes | None, int]:
-        rows, columns, boxes, moves = self._ranges
+        (rows, columns, boxes), limits = self.ranges, self._limits
         height, count = self._draw(rows), self._draw(boxes)
         width = self._draw(columns) if columns else height
         if count > (height - 2) * (width - 2) - 2:
             return None, 0
+        if limits.off_goals and count > min(limits.max_moves, limits.max_pushes):
+            return None, 0
         cells = np.zeros(height * width, np.uint8)
         room = search.Room(self._scratch.cells[: len(cells)], width, *self._scratch[2:])
-        made, effort = _attempt(room, self._judge(count), self._floor, *moves, cells, self.dice)
+        least, effort = _attempt(room, self._judge(count), self._floor, limits, cells, self.dice)
         grid = cells.reshape(height, width)
-        if made or moves[0] < _LONG or not grid.any():
-            return grid if made else None, effort
-        longer, climb = lengthen(grid, *moves, self.dice[0])
+        if least >= 0:
+            fits, judging = judge_pushes(grid, limits, least)
+            effort += judging
+            if fits:
+                return grid, effort
+        if (limits.min_moves < _LONG and limits.min_pushes < _MANY_PUSHES) or not grid.any():
+            return None, effort
+        longer, climb = lengthen(grid, limits, self.dice[0])
         return longer, effort + climb
 
     def _judge(self, count: int) -> Positions:
         if count not in self._judges:
-            _, _, boxes, moves = self._ranges
-            wanted = min(max(moves[0], 10), _LONG) ** 3
+            boxes = self.ranges.boxes
+            wanted = min(max(self._limits.min_moves, 10), _LONG) ** 3
             affordable = _JUDGE_MEMORY // (boxes[1] - boxes[0] + 1) // bytes_per_position(count)
             self._judges[count] = new_positions(max(1, min(wanted, affordable)), count)
         return self._judges[count]
@@ -289,15 +355,19 @@ def _attempt(
     room: search.Room,
     judge: Positions,
     floor: Ints,
-    min_moves: int,
-    max_moves: int,
+    limits: Limits,
     level: Bytes,
     state: Records,
-) -> tuple[bool, int]:
-    """Try a few rooms for a level in the range of moves, and leave it in `level`."""
+) -> tuple[int, int]:
+    """Try a few rooms for a level in the range of moves, and leave it in `level`.
+
+    Returns a lower bound on its pushes, or -1 for no level, and the effort that it took.
+    """
     dice: Any = state[0]
+    min_moves, max_moves, min_pushes, pulls, off_goals = limits
     boxes, effort = judge.boxes.shape[1], 0
-    long = min_moves >= _LONG
+    long = min_moves >= _LONG or min_pushes >= _MANY_PUSHES
+    outward = long or min_pushes > boxes
     patience = _EFFORT_OF_AN_ATTEMPT // 100 if long else _EFFORT_OF_AN_ATTEMPT
     retreats = boxes if boxes > 4 else 0  # with few boxes, a fresh room costs no more
     for tried in range(_TRIES):
@@ -307,15 +377,19 @@ def _attempt(
         budget = min_moves + draw_below(dice, max_moves - min_moves + 1)
         budget = min(budget + budget * tried // 8, search.NO_LIMIT)
         rounds = boxes + draw_below(dice, 3 * boxes + min(min_moves, count))
-        loose, least, most = scramble(room, player, rounds, budget, retreats, long, level, dice)
+        loose, least, most = scramble(
+            room, player, rounds, budget, pulls, retreats, outward, level, dice
+        )
         effort += (rounds + 8) * len(level) * 2
 
         # Four boxes in five should start off the goals, as far as the moves and the space allow.
         wanted = min(boxes - boxes // 5, 1 + budget // 4)
         wanted -= wanted * min(max(tried, _TRIES * effort // patience), _TRIES - 1) // _TRIES
-        if loose >= wanted and most >= min_moves and least <= max_moves:
+        # The lower bound is seldom far from the fewest pushes, and the solver judges those later.
+        may_fit = loose >= (boxes if off_goals else wanted) and 3 * least >= 2 * min_pushes
+        if may_fit and most >= min_moves and least <= max_moves:
             if least >= min_moves and most <= max_moves:
-                return True, effort
+                return least, effort
             # With `most` in range it is enough to prove that there is no short solution.
             limit = min_moves - 1 if most <= max_moves else max_moves
             for square in range(len(level)):
@@ -326,52 +400,9 @@ def _attempt(
             )
             effort += judge.counts[STORED] * (count + boxes + 100) + len(judge.table) // 8
             if outcome == search.EXHAUSTED and most <= max_moves:
-                return True, effort
+                return least, effort
             if outcome == search.SOLVED and judge.facts[judge.counts[FOUND], COST] >= min_moves:
-                return True, effort
+                return least, effort
         if effort > patience:
             break
-    return False, effort
-
-
-_DEFAULTS = {
-    "size": 7,
-    "boxes": 2,
-    "columns": None,
-    "min_moves": 1,
-    "max_moves": None,
-    "exclude": (),
-    "tile": None,
-}
-
-
-class Endless:
-    """`settings` are the keywords of `generate_levels` that describe a level."""
-
-    def __init__(
-        self, settings: Mapping[str, Any], solve: Search | None = None, tiles: Tiles = ()
-    ) -> None:
-        for key in settings:
-            if key not in _DEFAULTS:
-                hint = "Give it to reset." if key == "seed" else did_you_mean(str(key), _DEFAULTS)
-                raise SokobanError(f"maps: the generator's settings have no {key!r}. {hint}")
-        given: dict[str, Any] = _DEFAULTS | dict(settings)
-        moves = {key: given[key] for key in ("min_moves", "max_moves")}
-        numbers = validated(Numbers, moves | {"count": 1, "seed": 0, "distinct": None}, "maps")
-        ranges = ranges_of(given["size"], given["columns"], given["boxes"], numbers)
-        self.largest = ranges.rows[1], (ranges.columns or ranges.rows)[1]
-        custom = _Custom(solve, tiles) if solve else None
-        self._exclude = rooms_in(given["exclude"], custom)
-        self._proposals = _Proposals(ranges, 0, custom, shares_of(given["tile"], tiles))
-
-    def grid_from(self, generator: int) -> tuple[Bytes, int]:
-        """The level that a state of SplitMix64 gives, and the state after it."""
-        dice = self._proposals.dice["generator"]
-        dice[0] = generator
-        grid = next(_new_grids(self._proposals, self._exclude, None), None)
-        if grid is None:
-            raise SokobanError(
-                "The generator finds no such level outside the excluded rooms. Ask for a larger "
-                "size, fewer boxes or a wider range of moves."
-            )
-        return grid, int(dice[0])
+    return -1, effort

@@ -1,6 +1,6 @@
 """How one level is made: dig a room, pull its boxes off their goals, and lengthen it."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,19 @@ from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL
 from sokoban_agents.levels.grids import board_of, grids_of
 from sokoban_agents.solver.distances import forget_walks, measure_pushes, measure_walks
-from sokoban_agents.solver.search import COST, EXPANSIONS, FOUND, Room
-from sokoban_agents.solver.solve import run_search
+from sokoban_agents.solver.search import COST, EXPANSIONS, FOUND, PUSHES, Room
+from sokoban_agents.solver.solve import Optimal, run_search
+
+
+class Limits(NamedTuple):
+    """On the fewest moves and the fewest pushes, and whether no box may start on a goal."""
+
+    min_moves: int
+    max_moves: int
+    min_pushes: int
+    max_pushes: int
+    off_goals: bool
+
 
 # Random rooms: connected floor inside a wall, on a flat board `width` squares to a row.
 
@@ -90,12 +101,13 @@ def scramble(
     player: int,
     rounds: int,
     budget: int,
+    pulls: int,
     retreats: int,
     outward: bool,
     best: Bytes,
     dice: Any,
 ) -> tuple[int, int, int]:
-    """Pull boxes for up to `rounds` straight runs and `budget` moves.
+    """Pull boxes for up to `rounds` straight runs, `budget` moves and `pulls` pulls.
 
     A run that traps the player is taken back, up to `retreats` times. `outward` favours pulls
     that lead away from every goal.
@@ -127,13 +139,13 @@ def scramble(
             cells[box - back] ^= BOX
             loose += (to_goal[box - back] > 0) - (to_goal[box] > 0)
             distance += to_goal[box - back] - to_goal[box]
-            player, spent = player - back, spent - last_length
+            player, spent, pulls = player - back, spent - last_length, pulls + last_length
             retreats, last_length = retreats - 1, 0
             continue
-        if step == 0 or done == rounds:
+        if step == 0 or done == rounds or pulls == 0:
             break
         last_step, last_length = step, 0
-        for _ in range(min(1 + draw_below(dice, 1 + width // 3), budget - spent)):
+        for _ in range(min(1 + draw_below(dice, 1 + width // 3), budget - spent, pulls)):
             if cells[player + step] & (WALL | BOX):
                 break
             cells[player - step] ^= BOX
@@ -141,7 +153,7 @@ def scramble(
             loose += (to_goal[player] > 0) - (to_goal[player - step] > 0)
             distance += to_goal[player] - to_goal[player - step]
             player += step
-            spent, last_length = spent + 1, last_length + 1
+            spent, last_length, pulls = spent + 1, last_length + 1, pulls - 1
     return best_loose, best_distance, best_spent
 
 
@@ -175,24 +187,55 @@ _EFFORT_OF_A_STEP = 20_000
 _EFFORT_OF_AN_EXPANSION = 50  # for each box
 
 
-def lengthen(grid: Bytes, min_moves: int, max_moves: int, dice: Any) -> tuple[Bytes | None, int]:
-    """Climb from `grid` to a level in the range of moves. Also returns the effort it took."""
-    boxes = int(np.count_nonzero(grid & BOX))
-    moves, effort, steps_left = 0, 0, _STEPS_TO_START
-    while steps_left and moves < min_moves:
+def lengthen(grid: Bytes, limits: Limits, dice: Any) -> tuple[Bytes | None, int]:
+    """Climb from `grid` to a level within the limits. Also returns the effort that it took."""
+    boxes = np.count_nonzero(grid & BOX)
+    height, effort, steps_left = 0, 0, _STEPS_TO_START
+    while steps_left and height < limits.min_moves + limits.min_pushes:
         steps_left -= 1
         effort += _EFFORT_OF_A_STEP
         packed, faults = grids_of([board_of(_altered(grid, dice))])
         rival = packed.grid(0)
         if faults or np.count_nonzero(rival & BOX) != boxes:
             continue
-        status, _, positions = run_search(rival, "moves", np.inf, max_expansions=_MAX_EXPANSIONS)
-        effort += int(positions.counts[EXPANSIONS]) * boxes * _EFFORT_OF_AN_EXPANSION
-        length = int(positions.facts[positions.counts[FOUND], COST])
-        if status == "solved" and moves <= length <= max_moves:
-            steps_left = _STEPS_WITHOUT_GAIN if length > moves else steps_left
-            grid, moves = rival, length
-    return grid if moves >= min_moves else None, effort
+        if limits.off_goals and (rival & (BOX | GOAL) == BOX | GOAL).any():
+            continue
+        moves, pushes, spent = _best_solution(rival, "moves")
+        effort += spent
+        if not (0 <= moves <= limits.max_moves and pushes <= limits.max_pushes):
+            continue
+        if limits.min_pushes:
+            _, pushes, spent = _best_solution(rival, "pushes")
+            effort += spent
+        reached = min(moves, limits.min_moves) + min(pushes, limits.min_pushes)
+        if pushes >= 0 and reached >= height:
+            steps_left = _STEPS_WITHOUT_GAIN if reached > height else steps_left
+            grid, height = rival, reached
+    return grid if height == limits.min_moves + limits.min_pushes else None, effort
+
+
+def judge_pushes(grid: Bytes, limits: Limits, at_least: int) -> tuple[bool, int]:
+    """Whether a scrambled level that needs `at_least` pushes has enough of them, and the effort."""
+    effort = 0
+    if at_least < limits.min_pushes:
+        _, fewest, effort = _best_solution(grid, "pushes")
+        if fewest < limits.min_pushes:
+            return False, effort
+    if limits.max_pushes < limits.max_moves:
+        # Its pulls were within the limit. The shortest solution, which people see, should be too.
+        _, pushes, spent = _best_solution(grid, "moves")
+        return pushes <= limits.max_pushes, effort + spent
+    return True, effort
+
+
+def _best_solution(grid: Bytes, optimal: Optimal) -> tuple[int, int, int]:
+    """Its cost and its pushes, which are -1 if a short search finds none, and the effort."""
+    status, _, positions = run_search(grid, optimal, np.inf, max_expansions=_MAX_EXPANSIONS)
+    effort = int(positions.counts[EXPANSIONS]) * positions.boxes.shape[1] * _EFFORT_OF_AN_EXPANSION
+    if status != "solved":
+        return -1, -1, effort
+    cost, pushes = positions.facts[positions.counts[FOUND], [COST, PUSHES]].tolist()
+    return cost, pushes, effort
 
 
 def _altered(grid: Bytes, dice: Any) -> Bytes:

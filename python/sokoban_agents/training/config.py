@@ -61,6 +61,9 @@ class Stage(Section):
     size: Size
     boxes: Range = (1, 1)
     moves: Range = (1, 200)
+    pushes: Range | None = None
+    off_goals: bool = False
+    """Whether every box starts off the goals."""
     tile: dict[str, float] | str | None = None
     """Tiles of a custom game to scatter, each with its share of the floor: `{"~": 0.2}`."""
 
@@ -74,6 +77,9 @@ class Stage(Section):
             boxes=self.boxes,
             min_moves=self.moves[0],
             max_moves=self.moves[1],
+            min_pushes=self.pushes[0] if self.pushes else 1,
+            max_pushes=self.pushes[1] if self.pushes else None,
+            off_goals=self.off_goals,
             seed=seed,
             exclude=excluded_rooms,
             distinct=None,
