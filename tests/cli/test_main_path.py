@@ -47,7 +47,7 @@ def test_evaluate_prints_one_json_object_and_warns_of_a_leak(folder, player):
 def test_evaluate_shows_random_play_beside_the_model():
     rows = run("evaluate", "results/sarsa", "--maps", "5x5/test", "--env", "python").stdout
     assert [row.split()[0] for row in rows.splitlines() if "%" in row][:2] == ["sarsa", "random"]
-    assert "Pooled wins mislead" in rows
+    assert "move ratio" in rows
 
 
 def test_export_never_replaces_another_model_unasked(folder):

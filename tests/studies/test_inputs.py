@@ -96,3 +96,14 @@ def test_warnings_reach_the_summary(planned, tmp_path):
     assert "'lost'" in unsolvable
     assert leak.startswith("Room: Not unseen")
     assert summary_of([plan.folder]).all_notes() == [left_out, unsolvable]
+
+
+def test_validation_levels_lie_beside_the_study_and_a_change_trains_again(planned, tmp_path):
+    (folder := tmp_path / "valid").mkdir()
+    changes = {"training.validation": {"maps": "valid", "every": 100}}
+
+    def run_folder(row):
+        (folder / "a.txt").write_text(f"#####\n#   #\n{row}\n#   #\n#####\n")
+        return planned(changes).jobs[0].folder
+
+    assert run_folder("#@$.#") == run_folder("#@$.#") != run_folder("#.$@#")

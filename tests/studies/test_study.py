@@ -82,7 +82,7 @@ def test_a_part_never_replaces_the_record_of_the_whole(planned, study_file, tmp_
     assert study(path).exit_code == 0
     whole = record()
     assert whole != first
-    for flags in (["--only", "Q"], ["--seeds", "1"]):
+    for flags in (["--only", "Q"], ["--set", "seeds=1"], ["--seeds", "1"]):
         assert "only a part" in study(path, *flags).output
         assert record() == whole
     rows = json.loads((folder / "part-summary.json").read_text())["rows"]

@@ -53,7 +53,7 @@ def check(
     from sokoban_agents.game.measures import unsolved_levels
     from sokoban_agents.levels import read_levels
     from sokoban_agents.rewards import survey
-    from sokoban_agents.studies.reward_variants import variants_in
+    from sokoban_agents.studies.plan import variants_in
 
     path, changes = _find(config), parse_assignments(assignments or [])
     variants = variants_in(path, changes)

@@ -62,7 +62,7 @@ def study(
     from sokoban_agents.runs.folder import run_path
     from sokoban_agents.studies.config import load_study
     from sokoban_agents.studies.plan import plan_study
-    from sokoban_agents.studies.study import claimed_for_study, gather, is_only_a_part
+    from sokoban_agents.studies.study import claimed_for_study, gather, would_lose_results
     from sokoban_agents.studies.summary import SUMMARY_FILE, write_summary
 
     path = find_study(config)
@@ -77,7 +77,8 @@ def study(
     with claimed_for_study(folder):
         failures = _work(plan, cluster, jobs)
         summary = gather(plan, {job.folder: error for job, error in failures})
-        prefix = _PART if is_only_a_part(plan, summary) else ""
+        may_be_a_part = only or seeds or assignments or failures
+        prefix = _PART if may_be_a_part and would_lose_results(summary, plan.folder) else ""
         write_summary(plan.folder / f"{prefix}{SUMMARY_FILE}", summary)
         publish(summary, folder / f"{prefix}{REPORT_FILE}")
         if prefix:

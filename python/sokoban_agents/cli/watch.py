@@ -79,9 +79,9 @@ def watch(
     form = {key: arguments[key] for key in ("observation", "actions", "tile", "symbols", "sample")}
     flags = view_flags(view, size, stay, **form)
     if model == SOLVER and not Path(model).exists():
-        if flags or failures or greedy or mask != "none":
+        if flags or failures or greedy or (mask, max_steps) != ("none", 200):
             raise SokobanError(
-                "The solver takes no --failures, --greedy, --mask or flags of a view."
+                "The solver takes no --failures, --greedy, --mask, --max-steps or flags of a view."
             )
         label, episodes = "The solver", watch_solver(evaluator, count, pace)
     else:

@@ -155,6 +155,7 @@ class LevelSet(Section):
     mask: str = "none"
     greedy: bool = False
     end_on_deadlock: bool = False
+    solver_seconds: float = 2.0
 
     @model_validator(mode="before")
     @classmethod

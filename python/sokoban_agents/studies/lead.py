@@ -6,6 +6,7 @@ from sokoban_agents.evaluation.compare import Difference
 from sokoban_agents.evaluation.results import Result
 from sokoban_agents.models.table import RANDOM
 from sokoban_agents.studies.summary import Row, Summary, listed
+from sokoban_agents.text import counted
 
 Verdict = Literal["ahead", "tie", "alone", "random", "apart"]
 """One row beats all the others; several tie; there is only one; none beats random play; or the
@@ -74,7 +75,10 @@ def lead(summary: Summary, level_set: str) -> Lead:
     if random and leaders:
         doubt = "" if beats(score, random) else f", which {best.label} is not shown to beat"
         words += f" Random play solves {random.solve_rate:.1%}{doubt}."
-    sentence = " ".join([f"{_subject(level_set, scores)}: {words}", *_limits(ranked, scores)])
+    limits = _limits(ranked, scores)
+    if failed := sum(bool(run.error) for row in summary.rows for run in row.runs):
+        limits.append(f"{counted(failed, 'run')} failed, so results are missing.")
+    sentence = " ".join([f"{_subject(level_set, scores)}: {words}", *limits])
     return Lead(level_set, verdict, leaders, random, sentence)
 
 

@@ -5,12 +5,13 @@ import hashlib
 import itertools
 import re
 import uuid
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from sokoban_agents.config import validated
+from sokoban_agents.config import overridden, read_yaml, validated
 from sokoban_agents.envs.game import MIRROR, Game, open_game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.evaluation.evaluator import Evaluator
@@ -31,6 +32,7 @@ from sokoban_agents.studies.config import (
     found_beside,
     label_of,
     layers_of,
+    load_study,
     models_named,
 )
 from sokoban_agents.studies.jobs import EvalSet, Job
@@ -42,8 +44,10 @@ from sokoban_agents.unity.players import EDITOR
 RUNS_FOLDER = "runs"
 
 _RANDOM_PLAY_FOLDER = "random-play"
+_MAY_LIE_BESIDE = ("maps", "training.validation.maps", "initialize_from")
 
 Reader = Callable[[str], list[Level]]
+Variant = tuple[str, GameSettings]
 
 
 @dataclass(frozen=True)
@@ -68,8 +72,6 @@ class Plan:
     entries: list[Entry]
     baselines: dict[str, Job]
     """Random play, by the key of the set that it plays."""
-    is_cut_down: bool
-    """Whether only some of the study's rows or seeds were asked for."""
     notes: list[str]
 
     @property
@@ -94,7 +96,7 @@ def plan_study(
     with collected_notes() as notes:
         planner = _Planner(study, path, folder.absolute(), most_seeds)
         for (agent, setting), layer in layers.items():
-            try:
+            with _blamed_on(path, label_of(agent, setting)):
                 own = study.agents[agent]
                 source = own.config or layer.config or agent
                 if not (models := models_named(source, own, planner.beside)):
@@ -102,9 +104,6 @@ def plan_study(
                 elif not entries or entries[-1].agent != agent:  # settings change only training
                     layer = study.shared.then(own).then(last)
                     entries.append(planner.tested_entry(agent, models, layer))
-            except SokobanError as error:
-                error.args = (f"{path}, {label_of(agent, setting)!r}: {error}",)
-                raise
     if study.grid and not only and not any(entry.layer.grid for entry in entries):
         raise SokobanError(f"{path}: a grid changes training, but none of these agents trains.")
     eval_sets = {one.key: one for entry in entries for one in entry.jobs[0].eval_sets}
@@ -112,8 +111,36 @@ def plan_study(
         key: Job(f"Random play on {one.maps}", planner.folder / _RANDOM_PLAY_FOLDER, 0, (one,))
         for key, one in eval_sets.items()
     }
-    is_cut_down = bool(only or most_seeds)
-    return Plan(study, planner.folder, planner.game, entries, baselines, is_cut_down, notes)
+    return Plan(study, planner.folder, planner.game, entries, baselines, notes)
+
+
+def variants_in(path: Path, changes: Mapping[str, Any]) -> list[Variant]:
+    """Every game that a config or a study has an agent play, by name, for `rewards check`."""
+
+    def of_one(name: str, config: Path, changes: Mapping[str, Any]) -> list[Variant]:
+        trainer = make_trainer(config, {**changes, "maps": None})  # the check is given its own
+        return [(label_of(name, label), settings) for label, settings in trainer.variants()]
+
+    if "agents" not in read_yaml(path):
+        return of_one(path.stem, path, changes)
+    (study, last), beside = load_study(path, changes), functools.partial(found_beside, path)
+    variants = []
+    for (agent, setting), layer in layers_of(study, last, ()).items():
+        name, config = label_of(agent, setting), layer.config or agent
+        with _blamed_on(path, name):
+            if not models_named(config, study.agents[agent], beside):
+                found = find_config(beside(config, may_be_folder=False))
+                variants += of_one(name, found, layer.changes)
+    return variants
+
+
+@contextmanager
+def _blamed_on(path: Path, row: str) -> Iterator[None]:
+    try:
+        yield
+    except SokobanError as error:
+        error.args = (f"{path}, {row!r}: {error}",)
+        raise
 
 
 def open_unattended(env: str | None) -> Game:
@@ -125,7 +152,8 @@ def open_unattended(env: str | None) -> Game:
 
 class _Planner:
     def __init__(self, study: Study, path: Path, folder: Path, most_seeds: int | None) -> None:
-        self.study, self.path, self.folder, self.most_seeds = study, path, folder, most_seeds
+        self.study, self.folder, self.most_seeds = study, folder, most_seeds
+        self.beside = functools.partial(found_beside, path)
         self.open = functools.cache(open_unattended)
         self.game = self.open(study.test_env)
         self.levels_in = functools.cache(
@@ -134,14 +162,12 @@ class _Planner:
         self.as_version_1 = functools.cache(lambda maps: unsolved_levels(read_as_version_1(maps)))
         self.summarised = _summarised_files(folder)
 
-    def beside(self, name: str, may_be_folder: bool = True) -> str:
-        return found_beside(self.path, name, may_be_folder)
-
     def trained_entry(self, agent: str, setting: str, layer: Layer) -> Entry:
         config = find_config(self.beside(layer.config or agent, may_be_folder=False))
         changes = {"threads": 1} | layer.changes
-        if isinstance(maps := changes.get("maps"), str):
-            changes["maps"] = self.beside(maps)
+        for key in _MAY_LIE_BESIDE:
+            if isinstance(name := by_dotted_key(changes).get(key), str):
+                changes = overridden(changes, {key: self.beside(name)})
         if changes.get("env") == MIRROR and make_trainer(config, changes).needs_player:
             del changes["env"]  # so that one study can mix it with learners that use the mirror
         trainers = [make_trainer(config, changes | {"seed": seed}) for seed in self._seeds(layer)]
@@ -248,6 +274,8 @@ class _Planner:
         # A run keeps its name if it means the same, though its learner has gained a hyperparameter,
         # a folder's files are read in another order, or its name did not cover its input files.
         whole = [*rules_and_code, *map(file_hash, trainer.inputs)]
+        if trainer.validation and isinstance(chosen_on := trainer.validation.maps, str):
+            whole.append(digest([level.board for level in read(chosen_on)]))
         changed = max((file.stat().st_mtime for file in trainer.inputs), default=0)
         readers: list[Reader] = [read, self.as_version_1]
         configs = (self.folder / RUNS_FOLDER).glob(f"{_slug(label)}-{'?' * 10}-seed*/{CONFIG_FILE}")

@@ -77,28 +77,19 @@ def gather(plan: Plan, errors: Mapping[Path, str] | None = None) -> Summary:
     return Summary(level_sets=tested, rows=rows, notes=plan.notes, **shown)
 
 
-def is_only_a_part(plan: Plan, summary: Summary) -> bool:
-    """Whether it was cut down or has failed, and so lacks results that the stored summary has."""
-    has_failed = any(run.error for row in summary.rows for run in row.runs)
-    if not (plan.is_cut_down or has_failed):
-        return False
+def would_lose_results(summary: Summary, folder: Path) -> bool:
+    """Whether the summary that is stored in `folder` has a row, seed or level that this lacks."""
     try:
-        stored, stored_scores = read_outline(plan.folder)
+        stored, stored_scores = read_outline(folder)
     except (SokobanError, OSError):  # there is nothing to lose
         return False
-    then = {
-        (row.name, level_set, seed)
-        for row, scores in zip(stored.rows, stored_scores, strict=True)
-        for level_set, score in scores.items()
-        for seed in score["seeds"]
-    }
-    now = {
-        (row.name, level_set, seed)
-        for row in summary.rows
-        for level_set, result in row.scores.items()
-        for seed in result.by_seed
-    }
-    return bool(then - now)
+    now = {(row.name, name): one for row in summary.rows for name, one in row.scores.items()}
+    for row, scores in zip(stored.rows, stored_scores, strict=True):
+        for name, then in scores.items():
+            one = now.get((row.name, name))
+            if not one or len(one.levels) < then["levels"] or {*then["seeds"]} - {*one.by_seed}:
+                return True
+    return False
 
 
 def _result(jobs: Sequence[Job], eval_set: EvalSet) -> Result | None:
