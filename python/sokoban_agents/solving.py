@@ -20,8 +20,7 @@ from sokoban_agents.models.guides import SolverGuide
 from sokoban_agents.models.loading import load_model
 from sokoban_agents.parallel import check_jobs, in_order, is_abandoned
 from sokoban_agents.progress import OnProgress, bar
-from sokoban_agents.solver.fess.attack import suits
-from sokoban_agents.solver.fess.portfolio import TOO_LARGE, compile_kernels, solve_short
+from sokoban_agents.solver.fess.portfolio import TOO_LARGE, compile_kernels, solve_short, suits
 from sokoban_agents.solver.fess.values import Weights
 from sokoban_agents.solver.guided import guided_search
 from sokoban_agents.solver.solve import Solution

@@ -27,11 +27,17 @@ from sokoban_agents.game.settings import View
 from sokoban_agents.levels.symmetry import room_ids
 from sokoban_agents.models.guides import AGENT, SolverGuide
 from sokoban_agents.models.policy import Metadata, Policy
-from sokoban_agents.solver.fess.attack import Attack, suits
-from sokoban_agents.solver.fess.descent import Descent
 from sokoban_agents.solver.fess.explorer import Explorer, Position
 from sokoban_agents.solver.fess.moves import FROM, TO
-from sokoban_agents.solver.fess.values import BACKWARD, DISCOUNT, FORWARD, Features, Weights
+from sokoban_agents.solver.fess.portfolio import TwoWaySearch, suits
+from sokoban_agents.solver.fess.values import (
+    BACKWARD,
+    DISCOUNT,
+    FORWARD,
+    Descent,
+    Features,
+    Weights,
+)
 from sokoban_agents.solver.solve import MAX_MEMORY
 from sokoban_agents.training.checkpointed import CheckpointedTrainer
 from sokoban_agents.training.trainer import LEVELS_CHANGED, digest_of
@@ -85,15 +91,15 @@ class TdGuideTrainer(CheckpointedTrainer):
         self._solve_rate = 0.0
 
     def work(self) -> None:
-        attack = Attack(self.levels[self._random.integers(len(self.levels))].grid, MAX_MEMORY)
-        board, steps_before = attack.forward.board, self.steps
+        both = TwoWaySearch(self.levels[self._random.integers(len(self.levels))].grid, MAX_MEMORY)
+        board, steps_before = both.forward.board, self.steps
         if self.steps < self._backward_steps:
             left = 1 - self.steps / self._backward_steps
-            done = self._learn(attack.backward, Features(board), self._backward, left)
+            done = self._learn(both.backward, Features(board), self._backward, left)
         else:
-            features = _result_of(attack.planned(tuple(self._backward), self._settings.expansions))
+            features = _result_of(both.planned(tuple(self._backward), self._settings.expansions))
             left = (self.budget - self.steps) / (self.budget - self._backward_steps)
-            done = self._learn(attack.forward, features, self._forward, left)
+            done = self._learn(both.forward, features, self._forward, left)
         self.steps = max(self.steps, steps_before + 1)  # a level may be lost from the start
         self.episodes += 1
         self._solve_rate += (done - self._solve_rate) / min(self.episodes, _EPISODES_BETWEEN_LOGS)

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from sokoban_agents.solver.fess.attack import Attack
-from sokoban_agents.solver.fess.explorer import Position
+from sokoban_agents.solver.fess.explorer import Position, order_only, plan_from, progress
 from sokoban_agents.solver.fess.fess import (
     Fess,
     Unpacking,
@@ -11,7 +10,8 @@ from sokoban_agents.solver.fess.fess import (
     hotspots,
     out_of_plan,
 )
-from sokoban_agents.solver.fess.values import FORWARD, Features, order_only, plan_from, progress
+from sokoban_agents.solver.fess.portfolio import TwoWaySearch
+from sokoban_agents.solver.fess.values import FORWARD, Features
 from solver_support import board_of
 from support import drawn
 
@@ -38,15 +38,13 @@ def boxes(*squares):
 
 
 def test_a_dead_end_is_planned_from_its_far_end():
-    attack = Attack(CORRIDOR.grid, 10**9)
-    planner, sinks = attack.backward, attack.backward.board.is_target > 0
-    search = Fess(
-        planner, Unpacking(planner, attack.forward.board, sinks, np.random.default_rng(0))
-    )
+    both = TwoWaySearch(CORRIDOR.grid, 10**9)
+    planner, sinks = both.backward, both.backward.board.is_target > 0
+    search = Fess(planner, Unpacking(planner, both.forward.board, sinks, np.random.default_rng(0)))
     for _ in search.steps():
         if len(search.best.position.squares) == 1:
             break
-    plan = attack.plan(search.best_path(), attack.forward)
+    plan = both.plan(search.best_path(), both.forward)
     stages = [np.flatnonzero(stage).tolist() for stage in plan.holds.T]
     assert stages == [[], [31], [30, 31], [29, 30, 31]]
 

@@ -21,7 +21,7 @@ from sokoban_agents.jit import kernel
 from sokoban_agents.levels import GOAL, WALL
 from sokoban_agents.solver.distances import UNREACHED, measure_pushes_to, measure_walks
 from sokoban_agents.solver.fess.board import Board, walls_of
-from sokoban_agents.solver.fess.explorer import Explorer, Position
+from sokoban_agents.solver.fess.explorer import Explorer, Plan, Position, progress, settled
 from sokoban_agents.solver.fess.moves import (
     DISCOVERED,
     FROM,
@@ -32,7 +32,6 @@ from sokoban_agents.solver.fess.moves import (
     REGIONS_WITHOUT,
     TO,
 )
-from sokoban_agents.solver.fess.values import Plan, progress, settled
 
 FINE_BITS = 30
 """A rank is lower for a better position. Without these last bits, it is the position's cell."""
