@@ -66,7 +66,7 @@ def test_each_game_solves_by_its_own_rules(slide):
             game.solve(far, after="uR").solution,
             game.rescue(near, "R", 1).status,
             game.is_deadlocked(near, "R"),
-            [one.moves for one in game.fewest_moves([far, near] * 2, 1, jobs=2)],
+            [game.measure(one, 1).moves for one in [far, near] * 2],
         ]
 
     assert answers(Game()) == ["RRRR", "RR", "RRR", "solved", False, [4, 2, 4, 2]]

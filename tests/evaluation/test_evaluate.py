@@ -67,7 +67,7 @@ def test_levels_that_measure_nothing_are_noted(caplog):
     assert [level.name for level in result.levels] == ["easy", "lost"]
     assert (result.mean("solve_rate"), result.mean("win_rate")) == (0.5, 0.5)
     assert "'done'" in caplog.messages[0]
-    assert "'lost'" in caplog.messages[1]
+    assert result.ceiling == 0.5
 
 
 @pytest.mark.parametrize("boards", [1, 7, 4096])

@@ -1,5 +1,6 @@
 """Why an episode failed, how `watch` shows it, and whether one model is better than another."""
 
+import itertools
 import json
 import subprocess
 import threading
@@ -14,6 +15,7 @@ from sokoban_agents.envs.game import Game
 from sokoban_agents.envs.player import link
 from sokoban_agents.evaluation.intervals import difference_interval
 from sokoban_agents.evaluation.results import groups_of
+from sokoban_agents.evaluation.searches import in_rounds
 from sokoban_agents.game.traces import replay, trace_of
 from sokoban_agents.solver import search
 from sokoban_agents.solver.solve import Solution
@@ -65,8 +67,7 @@ def is_solvable(grid):
         ("rr", True, None, None),
         ("urdl", True, "deadlock", 2),
         ("rdrullr", True, "deadlock", 3),
-        ("udu", True, "loop", None),
-        ("ll", True, "loop", None),
+        ("udu", True, "timeout", None),  # it has memory, so it might have gone on otherwise
         ("udu", False, "timeout", None),
         ("urr", True, "timeout", None),
     ],
@@ -74,6 +75,36 @@ def is_solvable(grid):
 def test_each_kind_of_failure(moves, deterministic, failure, fatal_move):
     level = played(ROOM, moves, deterministic)
     assert (level.failure, level.fatal_move) == (failure, fatal_move)
+
+
+def test_only_a_policy_with_no_memory_and_no_chance_loops():
+    assert sa.evaluate(up, ROOM, env="python", max_steps=3).levels[0].failure == "loop"
+
+
+def test_a_level_is_impossible_once_the_search_has_passed_the_step_limit():
+    level = sa.read_levels("10x10/valid")[0]
+    found = sa.evaluate(up, level, env="python", max_steps=3, solver_seconds=1e-4).levels[0]
+    assert (found.failure, found.best_moves) == ("impossible", None)
+
+
+def test_a_slower_machine_gives_the_same_figures(monkeypatch):
+    levels = sa.read_levels("10x10/valid")[:8]
+    terms = {"env": "python", "episodes": 1, "solver_seconds": 0.01}
+    usual = sa.evaluate("random", levels, **terms).levels
+    monkeypatch.setattr("time.monotonic", itertools.count(step=1000).__next__)
+    assert sa.evaluate("random", levels, **terms).levels == usual
+    assert {one.best_moves is None for one in usual} == {True, False}
+
+
+def test_longer_searches_stop_once_they_have_been_in_vain():
+    needs, tried = [1, 8, 64, 99, 99, 64], []
+
+    def search(level, seconds):
+        tried.append((level, seconds))
+        return seconds >= needs[level]
+
+    found = in_rounds(search, bool, range(5), 64, 1, lambda _: None)
+    assert (found, tried[-1]) == ({0: True, 1: True, 2: True, 3: False, 4: False}, (3, 64))
 
 
 def test_a_level_that_no_agent_can_solve_is_not_blamed_on_this_one():

@@ -92,7 +92,7 @@ def test_the_largest_board_with_more_goals_than_are_matched():
 
 def test_measuring_gives_the_lengths_and_the_status_without_the_moves():
     boards = ["#######|#@ $ .#|#######", "#####|#$@.#|#####", "####|#@*#|####"]
-    found = [*map(measure, map(drawn, boards)), measure(HARD, max_seconds=1e-9)]
+    found = [*map(measure, map(drawn, boards)), measure(HARD, 1e-9)]
     assert [(one.status, one.moves, one.pushes) for one in found] == [
         ("solved", 3, 2),
         ("unsolvable", None, None),

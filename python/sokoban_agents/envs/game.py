@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -29,8 +30,7 @@ from sokoban_agents.game.settings import ACTION_LETTERS, PLANES, GameSettings, R
 from sokoban_agents.game.traces import Episode, Moves, actions_of, play_moves, replay, retraced
 from sokoban_agents.levels import BOX, GOAL, Level, Tile, pack
 from sokoban_agents.levels.grids import board_of
-from sokoban_agents.parallel import in_order, is_abandoned
-from sokoban_agents.progress import OnProgress, silence
+from sokoban_agents.parallel import is_abandoned
 from sokoban_agents.unity.building import built_host, is_from_present_core, require_present_core
 from sokoban_agents.unity.players import (
     EDITOR,
@@ -42,14 +42,18 @@ from sokoban_agents.unity.players import (
 
 if TYPE_CHECKING:  # the solvers and the generator are slow to load
     from sokoban_agents.generator.generate import Endless
-    from sokoban_agents.solver.solve import Solution
+    from sokoban_agents.solver.solve import Measure, Solution
 
 MIRROR = "python"
 CLASSIC = "classic"
 
+_FESS_EXPANSIONS_A_SECOND = 3_000  # on a small level, roughly
+_FEWEST_FESS_EXPANSIONS = 100  # fewer make no plan, and are not worth loading that search for
+
 # Core's search takes its budget in states.
 _FIRST_STATES = 100_000  # enough for most small levels, and it shows how fast the player is
 _STATES_FOR_A_CANDIDATE = 1_000_000  # and not seconds, so that a seed always gives the same levels
+_STATES_A_SECOND = 1_000_000
 _BYTES_A_STATE = 40
 _REPLAYS_AT_ONCE = 256
 
@@ -175,29 +179,25 @@ class Game:
         return solve(level, optimal, **limits)  # type: ignore[arg-type]
 
     def rescue(self, level: Level, after: Moves, seconds: float) -> "Solution":
-        """Any solution, and a short one if it can be found in `seconds`."""
-        from sokoban_agents.solver.fess.portfolio import solve_or_any
+        """Any solution, and a short one if it can, from as many positions as `seconds` usually
+        allow. It reads no clock, so it gives the same answer on any machine.
+        """
+        from sokoban_agents.solver.solve import memory_for, slowness, solve
 
-        return solve_or_any(_position(level, after), "pushes", seconds, seconds)
+        level = _position(level, after)
+        found = solve(level, "pushes", math.inf, memory_for(level, seconds))
+        expansions = min(seconds * _FESS_EXPANSIONS_A_SECOND / slowness(level), sys.maxsize)
+        if found.status != "gave-up" or expansions < _FEWEST_FESS_EXPANSIONS:
+            return found
+        from sokoban_agents.solver.fess.portfolio import solve_any
 
-    def fewest_moves(
-        self,
-        levels: Sequence[Level],
-        max_seconds: float,
-        on_progress: OnProgress = silence,
-        jobs: int = 1,
-    ) -> list["Solution"]:
-        """Each level's status, moves and pushes. The letters may be left out, which is quicker."""
-        found = []
-        for one in in_order(lambda level: self._measure(level, max_seconds), levels, jobs):
-            found.append(one)
-            on_progress(len(found) / len(levels), "finding the best solutions")
-        return found
+        return solve_any(level, math.inf, max_expansions=int(expansions))
 
-    def _measure(self, level: Level, max_seconds: float) -> "Solution":
+    def measure(self, level: Level, seconds: float, spelt: bool = False) -> "Measure":
+        """The fewest moves, with no clock either. Unless `spelt`, their letters may be left out."""
         from sokoban_agents.solver.solve import measure
 
-        return measure(level, max_seconds)
+        return measure(level, seconds, spelt)
 
     def generate(self, count: int, **options: Any) -> list[Level]:
         """Levels that can be solved in this game. `options` are those of the generator."""
@@ -281,10 +281,13 @@ class CustomGame(Game):
         return self._search_within(level, actions_of(after), **limits)
 
     def rescue(self, level: Level, after: Moves, seconds: float) -> "Solution":
-        return self.solve(level, after, max_seconds=seconds)
+        return self._search(level, after, math.ceil(min(seconds * _STATES_A_SECOND, MAX_STATES)))
 
-    def _measure(self, level: Level, max_seconds: float) -> "Solution":
-        return self.solve(level, max_seconds=max_seconds)
+    def measure(self, level: Level, seconds: float, spelt: bool = False) -> "Measure":
+        from sokoban_agents.solver.solve import Measure
+
+        found = self.rescue(level, "", seconds)
+        return Measure(found.status, found.solution, found.moves, found.pushes, found.moves or 0)
 
     def _for_the_generator(self) -> dict[str, Any]:
         def solve(level: Level) -> "Solution":

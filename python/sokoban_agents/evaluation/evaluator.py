@@ -3,7 +3,7 @@
 import itertools
 import logging
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from statistics import fmean
@@ -16,25 +16,28 @@ from sokoban_agents.evaluation.failures import Diagnosis, diagnose
 from sokoban_agents.evaluation.frames import Frames, frames_of
 from sokoban_agents.evaluation.results import ANOTHER_GAME, LevelResult, Options, Result
 from sokoban_agents.evaluation.rollouts import Outcome, Quota, play_levels, play_randomly
+from sokoban_agents.evaluation.searches import Answer, in_rounds
 from sokoban_agents.game.measures import accuracy, default_reward, is_win, unsolved_levels
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.game.traces import Episode
 from sokoban_agents.levels import BOX, Level, pack
 from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.models.forms import Form
 from sokoban_agents.models.loading import load_model
 from sokoban_agents.models.policy import Policy
 from sokoban_agents.models.table import RANDOM, RandomPolicy
-from sokoban_agents.parallel import check_jobs, in_order
+from sokoban_agents.parallel import check_jobs
 from sokoban_agents.progress import OnProgress, collected_notes, silence
 from sokoban_agents.runs.provenance import Provenance
-from sokoban_agents.solver.solve import Solution
+from sokoban_agents.solver.solve import Measure
 from sokoban_agents.text import counted
 
 POOLED_STEPS = 1_000
 
 _QUICK_RANDOM_EPISODES = 20_000
 _FOR_A_BASELINE = {"diagnose": False, "workers": None, "record": None}
-_NOT_SEARCHED = Solution("gave-up", None, None, None, 0)
+_MOST_SPELT = 1_000  # best solutions, which is as many as a report shows
+_SOLVED = Diagnosis()
 
 _log = logging.getLogger(__name__)
 
@@ -112,24 +115,52 @@ class Evaluator:
         return self._play(policy, game, options, fills_pool=not quick)
 
     @cached_property
-    def _best(self) -> list[Solution]:
-        """Each level's fewest-move solution."""
-        seconds = self.options.solver_seconds
-        if not seconds:
-            return [_NOT_SEARCHED] * len(self.levels)
-        best = self.game.fewest_moves(self.levels, seconds, self._show, self.options.jobs)
-        unknown = [n for n, one in enumerate(best) if one.status != "solved"]
+    def _best(self) -> list[Measure]:
+        """What is known of each level's fewest-move solution."""
+        if not self.options.solver_seconds:
+            return [Measure("gave-up")] * len(self.levels)
+        found = self._search(
+            lambda n, seconds: self.game.measure(self.levels[n], seconds, n < _MOST_SPELT),
+            lambda best: best.status == "solved" or self._is_impossible(best),
+            range(len(self.levels)),
+            "finding the best solutions",
+        )
+        best = [found[n] for n in range(len(self.levels))]
+        unknown = [n for n, one in enumerate(best) if not (one.moves or self._is_impossible(one))]
         with collected_notes() as notes:
             if unknown:
-                unsolvable = sum(best[n].status == "unsolvable" for n in unknown)
                 _log.warning(
-                    "No optimal reward for %d of the levels, the first being %r: %d unsolvable, "
-                    "and %d undecided after %g s. They count in the solve rate only.",
-                    *(len(unknown), self.levels[unknown[0]].name),
-                    *(unsolvable, len(unknown) - unsolvable, seconds),
+                    "The solver did not find the fewest moves of %s, the first being %r. The move "
+                    "ratio leaves them out, and none counts as won. Raise --solver-seconds.",
+                    *(counted(len(unknown), "level"), self.levels[unknown[0]].name),
                 )
         self._notes += notes
         return best
+
+    @cached_property
+    def _knows_an_optimum(self) -> bool:
+        return any(best.moves for best in self._best)
+
+    def _is_impossible(self, best: Measure) -> bool:
+        return best.status == "unsolvable" or best.at_least > self.options.max_steps
+
+    def _search(
+        self,
+        search: Callable[[int, float], Answer],
+        is_settled: Callable[[Answer], bool],
+        levels: Iterable[int],
+        words: str,
+    ) -> dict[int, Answer]:
+        """Levels with few boxes come first, since a longer search is likelier to settle them."""
+        return in_rounds(
+            search,
+            is_settled,
+            sorted(levels, key=self._boxes.__getitem__),
+            self.options.solver_seconds,
+            self.options.jobs,
+            lambda share: self._show(share, words),
+            shared=self.game.is_classic,  # a player's search needs far longer on every level
+        )
 
     @cached_property
     def _boxes(self) -> list[int]:
@@ -141,6 +172,8 @@ class Evaluator:
         best = self._best
         chosen = policy.view_of(self.levels, game).as_settings()
         chosen |= options.model_dump(include={"max_steps", "mask", "end_on_deadlock"})
+        if isinstance(policy, RandomPolicy) and policy.form.model_dump() == Form().model_dump():
+            chosen |= {"view": "window", "size": 3}  # it never looks, and a whole board is slow
         settings = validated(GameSettings, chosen, "evaluate")
         varies, by_pushes = policy.varies(options.greedy), policy.form.actions == "pushes"
         quota = Quota(options.episodes, POOLED_STEPS if fills_pool else 0) if varies else Quota(1)
@@ -151,28 +184,23 @@ class Evaluator:
                 policy, game, self.levels, settings, quota, options, self._show
             )
 
-        seconds = options.solver_seconds if options.diagnose else 0.0
-        solved_count = sum(one.status == "solved" for one in best)
+        firsts = list(game.episodes(self.levels, actions))
+        lost = [n for n, played in enumerate(outcomes) if not played[0].solved]
+        why = {n: Diagnosis("impossible") for n in lost if self._is_impossible(best[n])}
+        lost, can_loop = [n for n in lost if n not in why], policy.can_loop(options.greedy)
 
-        def result_of(numbered: tuple[int, Episode]) -> LevelResult:
-            index, episode = numbered
-            if outcomes[index][0].solved:
-                why = Diagnosis()
-            elif best[index].status == "unsolvable" or (best[index].moves or 0) > options.max_steps:
-                why = Diagnosis("impossible")
-            else:
-                why = diagnose(
-                    game, self.levels[index], episode, policy.can_loop(options.greedy), seconds
-                )
-            played = outcomes[index]
-            return self._measure(index, played, quota.episodes, episode, why, solved_count == 1)
+        def diagnosed(n: int, seconds: float = 0.0) -> Diagnosis:
+            return diagnose(game, self.levels[n], firsts[n], can_loop, seconds)
 
-        results: list[LevelResult] = []
-        episodes = enumerate(game.episodes(self.levels, actions))
-        for result in in_order(result_of, episodes, options.jobs if seconds else 1):
-            if seconds:
-                self._show(len(results) / len(self.levels), f"finding why {policy.label} failed")
-            results.append(result)
+        if options.diagnose and options.solver_seconds:
+            words = f"finding why {policy.label} failed"
+            why |= self._search(diagnosed, lambda one: one.is_settled, lost, words)
+        else:
+            why |= {n: diagnosed(n) for n in lost}
+        results = [
+            self._measure(n, played, quota.episodes, firsts[n], why.get(n, _SOLVED))
+            for n, played in enumerate(outcomes)
+        ]
         return Result(
             label=policy.label,
             maps=self.maps,
@@ -193,7 +221,6 @@ class Evaluator:
         episodes: int,
         first: Episode,
         why: Diagnosis,
-        keeps_accuracies: bool,
     ) -> LevelResult:
         level, best = self.levels[index], self._best[index]
         optimal = default_reward(best.moves, best.pushes or 0, 0, True) if best.moves else None
@@ -206,6 +233,8 @@ class Evaluator:
             wins = [is_win(default_reward(*one), one.solved, optimal) for one in outcomes]
             accuracies = [accuracy(default_reward(*one), one.solved, optimal) for one in outcomes]
             pooled = [is_win(default_reward(*one), one.solved, optimal) for one in _pool(played)]
+        elif self._knows_an_optimum:
+            pooled = [False for _ in _pool(played)]
         return LevelResult(
             name=level.name,
             board=level.board,
@@ -213,6 +242,7 @@ class Evaluator:
             boxes=self._boxes[index],
             optimal=optimal,
             best_moves=best.moves,
+            best_solution=best.solution,
             solve_rate=len(solved) / len(outcomes),
             win_rate=fmean(wins) if wins else None,
             accuracy=fmean(accuracies) if accuracies else None,
@@ -222,7 +252,7 @@ class Evaluator:
             pushes=_sums([outcome.pushes for outcome in solved]),
             pooled_wins=sum(pooled),
             pooled_episodes=len(pooled),
-            accuracies=tuple(accuracies) if keeps_accuracies else (),
+            accuracies=tuple(accuracies) if len(self.levels) == 1 else (),
             trace=first.trace,
             ending="won" if wins and wins[0] else "solved" if outcomes[0].solved else "failed",
             failure=why.failure,
@@ -232,17 +262,19 @@ class Evaluator:
         )
 
     def _with_frames(self, results: list[LevelResult]) -> list[LevelResult]:
-        """Keep what the player shows of each first episode, and of its rescue."""
+        """Keep what the player shows of each first episode, its rescue and the best solution."""
         played = frames_of(self.game, self.levels, [one.trace for one in results])
         lines = [one.trace[: one.fatal_move] + one.rescue if one.rescue else "" for one in results]
         rescued = frames_of(self.game, self.levels, lines)
+        best = frames_of(self.game, self.levels, [one.best_solution or "" for one in results])
         return [
             replace(
                 one,
                 recorded=Frames.of(boards),
                 recorded_rescue=Frames.of(line[-len(one.rescue) - 1 :]) if one.rescue else None,
+                recorded_best=Frames.of(shortest) if one.best_solution else None,
             )
-            for one, boards, line in zip(results, played, rescued, strict=True)
+            for one, boards, line, shortest in zip(results, played, rescued, best, strict=True)
         ]
 
 

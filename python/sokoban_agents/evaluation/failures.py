@@ -4,17 +4,13 @@ A lost position stays lost. So an episode's positions are solvable up to some mo
 from then on, and a bisection finds that move.
 """
 
-import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from sokoban_agents.envs.game import Game
 from sokoban_agents.game.traces import Episode
 from sokoban_agents.levels import Level
 from sokoban_agents.text import counted
-
-if TYPE_CHECKING:
-    from sokoban_agents.solver.solve import Solution
 
 Failure = Literal["deadlock", "loop", "timeout", "impossible"]
 FAILURES: dict[Failure, str] = {
@@ -36,6 +32,11 @@ class Diagnosis(NamedTuple):
     fatal_move: int | None = None
     rescue: str | None = None
     undecided: bool = False
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether a longer search would add nothing."""
+        return not self.undecided and (self.failure != "deadlock" or self.fatal_move is not None)
 
     def in_words(self, trace: str, frames: Sequence[str]) -> str:
         """Moves are counted from 1 here. Only a loop needs its `frames`."""
@@ -73,7 +74,7 @@ class Diagnosis(NamedTuple):
 def diagnose(
     game: Game, level: Level, episode: Episode, can_loop: bool, seconds: float
 ) -> Diagnosis:
-    """Why an unsolved episode failed, as far as `seconds` of search can prove."""
+    """Why an unsolved episode failed, as far as searches of `seconds` each can prove."""
     is_detected = episode.detected is not None
     otherwise: Failure = "loop" if can_loop and episode.came_back else "timeout"
     if episode.detected == 0:
@@ -81,8 +82,8 @@ def diagnose(
     if not seconds:
         return Diagnosis("deadlock") if is_detected else Diagnosis(otherwise, undecided=True)
 
-    trace, search = episode.trace[: episode.detected], _Search(game, level, seconds)
-    if not is_detected and (last := search.after(trace)).status != "unsolvable":
+    trace = episode.trace[: episode.detected]
+    if not is_detected and (last := game.rescue(level, trace, seconds)).status != "unsolvable":
         return Diagnosis(otherwise, rescue=last.solution, undecided=last.status == "gave-up")
 
     # Only a push can lose the classic game. Under other rules any move may.
@@ -90,7 +91,7 @@ def diagnose(
     solvable, lost, rescue = -1, len(suspects), None
     suspect = lost - 1  # most often, the last one is fatal
     while solvable + 1 < lost:
-        found = search.after(trace[: suspects[suspect]])
+        found = game.rescue(level, trace[: suspects[suspect]], seconds)
         if found.status == "gave-up":
             return Diagnosis("deadlock")
         if found.status == "solved":
@@ -101,22 +102,3 @@ def diagnose(
     if solvable < 0:
         return Diagnosis("impossible")
     return Diagnosis("deadlock", suspects[solvable], rescue)
-
-
-class _Search:
-    """Shares `seconds` among one level's positions. If short solutions use them up, solutions of
-    any length get as long again.
-    """
-
-    def __init__(self, game: Game, level: Level, seconds: float) -> None:
-        self._game, self._level, self._seconds = game, level, seconds
-        self._deadline, self._is_hard = time.monotonic() + seconds, False
-
-    def after(self, moves: str) -> "Solution":
-        left = max(self._deadline - time.monotonic(), 0.0)
-        if self._is_hard:
-            return self._game.solve(self._level, moves, "none", max_seconds=left)
-        found = self._game.rescue(self._level, moves, left)
-        if time.monotonic() >= self._deadline:
-            self._deadline, self._is_hard = time.monotonic() + self._seconds, True
-        return found

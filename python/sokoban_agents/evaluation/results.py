@@ -68,6 +68,8 @@ class LevelResult:
     optimal: float | None
     best_moves: int | None
     """The length of the shortest solution."""
+    best_solution: str | None = field(default=None, repr=False)
+    """Its letters. In the classic game, only a set's first thousand levels keep them."""
 
     solve_rate: float
     win_rate: float | None
@@ -95,7 +97,8 @@ class LevelResult:
     """A solution from just before the fatal move, or else from where a failed episode ended."""
     recorded: Frames | None = field(default=None, repr=False)
     recorded_rescue: Frames | None = field(default=None, repr=False)
-    """Both come from a custom game's player, which may be rebuilt with other rules at any time."""
+    recorded_best: Frames | None = field(default=None, repr=False)
+    """These come from a custom game's player, which may be rebuilt with other rules at any time."""
 
     @property
     def solved_episodes(self) -> int:
@@ -131,6 +134,13 @@ class LevelResult:
             return []
         before = self.trace[: self.fatal_move]
         return self._in_the_classic_game(before + self.rescue)[len(before) :]
+
+    @property
+    def best_frames(self) -> list[str]:
+        """The boards of `best_solution`."""
+        if self.recorded_best:
+            return self.recorded_best.boards()
+        return self._in_the_classic_game(self.best_solution) if self.best_solution else []
 
     def _in_the_classic_game(self, moves: str) -> list[str]:
         return frames_of(Game(), [Level(self.name, self.board)], [moves])[0]

@@ -1,9 +1,10 @@
 """Optimal solutions within limits on time and memory, and any solver's pushes as moves."""
 
+import math
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -39,6 +40,7 @@ _STATUSES: dict[int, Status] = {search.SOLVED: "solved", search.EXHAUSTED: "unso
 _FIRST_CAPACITY = 256
 _MAX_CAPACITY = 2**30
 _EFFORT_BETWEEN_CLOCKS = 200_000  # a few milliseconds
+_POSITIONS_A_SECOND = 600_000  # that the search stores on a small level, roughly
 
 
 @dataclass(frozen=True)
@@ -128,14 +130,42 @@ def _pushes_in(positions: Positions, width: int) -> list[tuple[int, int]]:
     return pushes[::-1]
 
 
-def measure(level: Level, max_seconds: float = MAX_SECONDS) -> Solution:
-    """Like `solve` for the fewest moves, but quicker, since it leaves the moves unspelt."""
-    status, _, positions = run_search(level.grid, "moves", max_seconds)
-    expansions = int(positions.counts[EXPANSIONS])
-    if status != "solved":
-        return Solution(status, None, None, None, expansions)
+# Searches with no clock, which give the same answer on any machine.
+
+
+class Measure(NamedTuple):
+    """What is known of a level's fewest moves. The first four are as in a `Solution`."""
+
+    status: Status
+    solution: str | None = None
+    moves: int | None = None
+    pushes: int | None = None
+    at_least: int = 0
+    """No solution has fewer moves."""
+
+
+def slowness(level: Level) -> float:
+    """About how many times longer a position takes to search here than in a small level."""
+    floor, boxes = np.count_nonzero(level.grid & WALL == 0), np.count_nonzero(level.grid & BOX)
+    return float(1 + floor / 400 + (boxes / 20) ** 2)
+
+
+def memory_for(level: Level, seconds: float) -> int:
+    """The room that the search usually fills in `seconds`, as a limit in place of a clock."""
+    size = bytes_per_position(int(np.count_nonzero(level.grid & BOX)))
+    return int(min(MAX_MEMORY, size * seconds * _POSITIONS_A_SECOND / slowness(level)))
+
+
+def measure(level: Level, seconds: float = MAX_SECONDS, spelt: bool = False) -> Measure:
+    """The fewest moves, from about `seconds` of search. Unless it is `spelt`, it is quicker."""
+    status, room, positions = run_search(level.grid, "moves", math.inf, memory_for(level, seconds))
+    if status != "solved":  # every solution passes through a position that is still queued
+        return Measure(status, at_least=int(positions.heap[0, 0] >> 32) * (status == "gave-up"))
     moves, pushes = positions.facts[positions.counts[FOUND], [COST, PUSHES]].tolist()
-    return Solution(status, None, moves, pushes, expansions, optimal=True)
+    if not spelt:
+        return Measure(status, None, moves, pushes, moves)
+    letters = spell(level.grid, _pushes_in(positions, room.width), from_the_box=True)
+    return Measure(status, letters, moves, pushes, moves)
 
 
 # Turning a list of pushes into moves, and checking those.

@@ -45,7 +45,7 @@ class Schedule:
     def _optimal_rewards(self, levels: Sequence[Level], seconds: float) -> list[float | None]:
         return [
             default_reward(best.moves, best.pushes or 0, 0, True) if best.moves else None
-            for best in self.game.fewest_moves(levels, seconds)
+            for best in (self.game.measure(level, seconds) for level in levels)
         ]
 
     def record(self, episode: Episode) -> None:
