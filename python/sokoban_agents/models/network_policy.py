@@ -4,6 +4,8 @@ import copy
 import io
 import json
 import warnings
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,7 @@ from sokoban_agents.models.policy import (
     Policy,
     remembering,
 )
+from sokoban_agents.models.table import keys_of
 from sokoban_agents.networks.move_network import NetworkSettings, SymmetricNetwork, build_network
 from sokoban_agents.networks.orientations import orientations
 from sokoban_agents.networks.push_network import PushNetwork
@@ -35,6 +38,9 @@ TIE_MARGIN = 1e-4
 actions, and without it rounding would choose among them, differently in each runtime."""
 
 _NUMBERS_AT_ONCE = 2**17  # larger batches only spill out of the processor's cache
+_MOST_CACHED_BYTES, _BYTES_AN_ENTRY = 2**27, 200
+
+Network = Callable[..., Any]
 
 
 class NetworkPolicy(Policy):
@@ -68,30 +74,45 @@ class NetworkPolicy(Policy):
             raise SokobanError("A network with memory cannot be averaged over orientations.")
 
     def scores(self, observations: Bytes) -> Floats:
+        if not self.remembers:
+            return self._scores(self.network, observations)
         blank = np.zeros((len(observations), *self._memory_shape(observations.shape)), np.float32)
-        return self._run(observations, blank)[0]
+        return self._step(observations, blank)[0]
 
     def chooser(self, rng: np.random.Generator, greedy: bool) -> Choose:
-        if not self.remembers:
-            return super().chooser(rng, greedy)
-
         def step(observations: Bytes, masks: Bools, memory: Floats) -> tuple[Ints, Floats]:
-            scores, memory = self._run(observations, memory)
+            scores, memory = self._step(observations, memory)
             return self.actions_from(scores, masks, rng, greedy), memory
 
-        return remembering(step, lambda observations: self._memory_shape(observations.shape))
+        if self.remembers:
+            return remembering(step, lambda observations: self._memory_shape(observations.shape))
+        if self.architecture is None:  # a module of one's own might draw for itself
+            return super().chooser(rng, greedy)
+        network: Network = self.network
+        scores = _cached(partial(self._scores, network))  # a lost episode goes round in circles
+        return lambda seen, masks, _: self.actions_from(scores(seen), masks, rng, greedy)
 
-    def _memory_shape(self, shape: tuple[int, ...]) -> tuple[int, int]:
-        """One board's, flat as ML-Agents keeps it. With no memory, it is empty."""
-        return 1, self._memory_channels * shape[-2] * shape[-1]
+    def _scores(self, network: Network, observations: Bytes) -> Floats:
+        player = self._player(network, observations.shape[1:])
+        return torch.cat([player(flat) for flat in self._batches(observations)]).numpy()
 
-    def _run(self, observations: Bytes, memory: Floats) -> tuple[Floats, Floats]:
-        player = self._player(observations.shape[1:])
-        flat = torch.from_numpy(observations.reshape(len(observations), -1).astype(np.float32))
-        batch = max(1, _NUMBERS_AT_ONCE // flat.shape[1] // (8 if self.averaged else 1))
-        parts = map(player, flat.split(batch), torch.from_numpy(memory).split(batch))
+    def _step(self, observations: Bytes, memory: Floats) -> tuple[Floats, Floats]:
+        player, flats = (
+            self._player(self.network, observations.shape[1:]),
+            self._batches(observations),
+        )
+        parts = map(player, flats, torch.from_numpy(memory).split(len(flats[0])))
         scores, memories = zip(*parts, strict=True)
         return torch.cat(scores).numpy(), torch.cat(memories).numpy()
+
+    def _batches(self, observations: Bytes) -> Sequence[Tensor]:
+        flat = torch.from_numpy(observations.reshape(len(observations), -1).astype(np.float32))
+        size = max(1, _NUMBERS_AT_ONCE // flat.shape[1] // (8 if self.averaged else 1))
+        return torch.split(flat, size)
+
+    def _memory_shape(self, shape: tuple[int, ...]) -> tuple[int, int]:
+        """One board's, flat as ML-Agents keeps it."""
+        return 1, self._memory_channels * shape[-2] * shape[-1]
 
     def to_onnx(self) -> bytes:
         import onnx
@@ -114,7 +135,7 @@ class NetworkPolicy(Policy):
                 # The exporter that replaces this one cannot be installed beside ML-Agents.
                 warnings.simplefilter("ignore")
                 torch.onnx.export(
-                    self._player(self.view.shape),
+                    self._player(self.network, self.view.shape),
                     tuple(inputs.values()),
                     content,  # type: ignore[arg-type]
                     input_names=list(inputs),
@@ -129,9 +150,9 @@ class NetworkPolicy(Policy):
         graph = onnx.load_model_from_string(content.getvalue()).graph
         return with_actions(graph, self.metadata, memory_size=memory[1])
 
-    def _player(self, shape: tuple[int, ...]) -> nn.Module:
+    def _player(self, network: Network, shape: tuple[int, ...]) -> nn.Module:
         margins = torch.arange(self.view.actions) * TIE_MARGIN * self._symmetric
-        return _FlatPlayer(self.network, shape, margins, self.averaged).eval()
+        return _FlatPlayer(network, shape, margins, self.averaged).eval()
 
     def save(self, stem: Path) -> Path | None:
         if self.architecture is None:
@@ -158,6 +179,22 @@ class NetworkPolicy(Policy):
         return NetworkPolicy(metadata, network, architecture, bool(stored.get("averaged")))
 
 
+def _cached(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """`function` of a batch of boards, which are all 0 and 1, called only on those that are new."""
+    known: dict[bytes, Any] = {}
+
+    def answer(boards: Any) -> Any:
+        keys = keys_of(np.asarray(boards))
+        if new := {key: row for row, key in enumerate(keys) if key not in known}:
+            known.update(zip(new, np.asarray(function(boards[list(new.values())])), strict=True))
+        answers = np.array([known[key] for key in keys])
+        if len(known) * (len(keys[0]) + answers[0].nbytes + _BYTES_AN_ENTRY) > _MOST_CACHED_BYTES:
+            known.clear()
+        return answers
+
+    return answer
+
+
 def _read_safetensors(path: Path) -> Any:
     try:
         with safetensors.safe_open(path, "pt") as file:
@@ -175,10 +212,10 @@ def _read_pt(path: Path) -> Any:
 
 
 class _FlatPlayer(nn.Module):
-    """Scores and the next memory, from flat observations and memory, as ML-Agents sends them."""
+    """Scores, and with a memory the next one too, from flat inputs as ML-Agents sends them."""
 
     def __init__(
-        self, network: nn.Module, shape: tuple[int, ...], margins: Tensor, averaged: bool
+        self, network: Network, shape: tuple[int, ...], margins: Tensor, averaged: bool
     ) -> None:
         super().__init__()
         self.network, self.shape, self.margins, self.averaged = network, shape, margins, averaged
@@ -189,17 +226,17 @@ class _FlatPlayer(nn.Module):
         starts = actions * np.arange(self.count)[:, None]
         self.turned_back = torch.from_numpy((starts + turns.actions).ravel())
 
-    def forward(self, flat: Tensor, memory: Tensor | None = None) -> tuple[Tensor, Tensor | None]:
+    def forward(self, flat: Tensor, memory: Tensor | None = None) -> Any:
         if self.averaged:
             flat = flat.index_select(1, self.numbers)
         planes = flat.reshape(-1, *self.shape)
-        if memory is not None and (channels := getattr(self.network, "memory_channels", 0)):
-            _, height, width = self.shape
+        if memory is not None:
+            (_, height, width), size = self.shape, int(memory.shape[2])
+            channels = size // (height * width)
             scores, after = self.network(planes, memory.reshape(-1, channels, height, width))
-            memory = after.reshape(-1, 1, channels * height * width)
-        else:
-            scores = self.network(planes)
+            return scores - self.margins, after.reshape(-1, 1, size)
+        scores = self.network(planes)
         if self.averaged:
             scores = scores.reshape(-1, self.count * self.actions).index_select(1, self.turned_back)
             scores = scores.reshape(-1, self.count, self.actions).mean(dim=1)
-        return scores - self.margins, memory
+        return scores - self.margins

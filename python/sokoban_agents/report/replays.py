@@ -3,10 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from sokoban_agents.envs.game import Game
-from sokoban_agents.evaluation.frames import Frames, frames_of
+from sokoban_agents.evaluation.frames import Frames
 from sokoban_agents.evaluation.results import LevelResult, Result
-from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level
+from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL
 from sokoban_agents.levels.grids import Tiles, letters_of
 from sokoban_agents.report.tables import RANDOM_PLAY, shared_baseline
 from sokoban_agents.studies.summary import Row, Summary
@@ -116,12 +115,9 @@ def _episode(level: LevelResult) -> Values:
 
 
 def _best(level: LevelResult) -> Values | None:
-    if not level.best_moves or level.recorded:
+    if not level.best_solution:
         return None
-    start, game = Level(level.name, level.board), Game()
-    if not (best := game.solve(start).solution):
-        return None
-    return _line(level, best, lambda moves: frames_of(game, [start], [best[:moves]])[0])
+    return _line(level, level.best_solution, lambda moves: level.best_frames[: moves + 1])
 
 
 def _line(level: LevelResult, trace: str, frames_until: Callable[[int], list[str]]) -> Values:
