@@ -31,15 +31,15 @@ def in_rounds(
     Unless the work is `shared`, each level gets one search of all the `seconds`.
     """
     answers: dict[int, Answer] = {}
-    count = len(levels)
-    may_waste = seconds * (_WASTE + _WASTE_A_LEVEL * count)
-    for number, share in enumerate(_SHARES if shared else (1,)):
+    shares = _SHARES if shared else (1,)
+    may_waste = seconds * (_WASTE + _WASTE_A_LEVEL * len(levels))
+    for number, share in enumerate(shares):
         budget, left = seconds * share, []
         tasks = [(level, budget) for level in levels]
         with closing(in_order(lambda task: search(*task), tasks, jobs)) as found:
             for done, (level, answer) in enumerate(zip(levels, found, strict=True), 1):
                 answers[level] = answer
-                on_progress((count - len(levels) + done) / count)
+                on_progress((number + done / len(levels)) / len(shares))
                 if not is_settled(answer):
                     left.append(level)
                     if number and (may_waste := may_waste - budget) <= 0:
