@@ -1,7 +1,9 @@
+import csv
 import json
 import math
 import shutil
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -131,6 +133,28 @@ def test_the_sorted_pack_keeps_titles_and_notes_and_replaces_nothing_unasked(pac
         assert file.read_text() == before
 
 
+def test_the_sorted_pack_is_not_given_another_formats_name(pack, tmp_path):
+    with pytest.raises(sa.SokobanError, match="plain text"):
+        playtest(pack, "--sorted", tmp_path / "pack.slc")
+    assert not (tmp_path / "pack.slc").exists()
+
+
+def test_a_board_that_cannot_be_played_keeps_its_place_and_hides_no_other(pack, tmp_path):
+    pack.write_text(PACK.replace("; Corridor", "; Crowded\n######\n#@$$.#\n######\n\n; Corridor"))
+    out, page = tmp_path / "sorted.txt", tmp_path / "pack.html"
+    levels = json.loads(playtest(pack, "--json", "--sorted", out, "--report", page).stdout)[
+        "levels"
+    ]
+    assert [one["name"] for one in levels[1:4]] == ["Cornered", "Crowded", "Corridor"]
+    assert levels[2]["status"] == "unsolvable"
+    assert "more boxes than goals" in levels[2]["reason"]
+    assert "#@$$.#" in out.read_text()
+    assert "#@$$.#" in page.read_text()
+    pack.write_text(PACK.replace("#$ .#", "#$ ?#"))
+    with pytest.raises(sa.SokobanError, match="stray character"):
+        playtest(pack)
+
+
 def test_a_custom_game_is_played_by_its_own_rules(tmp_path):
     boards = ["########|#@$   .#|########", "########|#.   $@#|########", "#######|#@$ . #|#######"]
     found = sa.playtest(boards, env=custom_player("slide"))
@@ -160,16 +184,12 @@ def test_the_page_steps_through_a_solution_in_a_browser(pack, tmp_path):
         assert tab.evaluate("document.documentElement.scrollWidth") <= 360
 
 
-@pytest.mark.opt_in
 def test_difficulty_agrees_with_people_better_than_length_does(public_levels):
-    stats = pytest.importorskip("scipy.stats")
-    rows = [line.split(",") for line in (public_levels / "human/plays.csv").read_text().split("\n")]
-    failed = {row[0]: 1 - int(row[-2]) / int(row[-3]) for row in rows[1:] if row[0]}
-    tested = sa.playtest(
-        sa.read_levels(public_levels / "human/plays.txt")[::3], env="python"
-    ).levels
-    ours, length = (
-        stats.spearmanr([getattr(one, key) for one in tested], [failed[one.name] for one in tested])
-        for key in ("difficulty", "moves")
-    )
-    assert ours[0] > max(0.5, length[0])
+    with (public_levels / "human/plays.csv").open(encoding="utf-8") as file:
+        plays = {row["name"]: row for row in csv.DictReader(file)}
+    levels = sa.read_levels(public_levels / "human/plays.txt")[::3]
+    tested = sa.playtest(levels, env="python").levels
+    failed = [1 - int(plays[one.name]["solved"]) / int(plays[one.name]["played"]) for one in tested]
+    columns = [failed, [one.difficulty for one in tested], [one.moves for one in tested]]
+    _, ours, length = np.corrcoef(np.argsort(np.argsort(columns)))[0]
+    assert ours > max(0.5, length)

@@ -40,19 +40,17 @@ def playtest(
     """
     from sokoban_agents import playtesting
     from sokoban_agents.cli.console import note, say
-    from sokoban_agents.files import check_free, given_path
+    from sokoban_agents.playtesting.results import check_pack
     from sokoban_agents.text import as_text
 
     if sorted_file:
-        check_free(given_path(sorted_file), force)
+        check_pack(sorted_file, force)
     elif force:
         raise SokobanError("--force replaces the file of --sorted. Add that, or leave --force out.")
     if report:
         from sokoban_agents.report.folder import check_page
 
-        page = check_page(report)
-        if sorted_file and page.resolve() == given_path(sorted_file).resolve():
-            raise SokobanError("--sorted and --report name the same file. Give each its own.")
+        check_page(report)
 
     found = playtesting.playtest(
         maps, env=env, max_seconds=max_seconds, jobs=jobs, encoding=encoding

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from sokoban_agents.envs.game import Game
+from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import check_free, given_path, write_whole
 from sokoban_agents.levels import Level
 from sokoban_agents.levels.writing import plain_text
@@ -14,6 +15,7 @@ from sokoban_agents.text import Part, Shown, Table, counted
 Status = Literal["solvable", "undecided", "unsolvable"]
 STATUSES: tuple[Status, ...] = ("solvable", "undecided", "unsolvable")
 
+_OTHER_FORMATS = (".slc", ".xml", ".json", ".jsonl", ".zip", ".gz", ".html")
 _MOST_IN_A_NOTEBOOK = 50
 _MOST_MOVES_ON_THE_PAGE = 5_000
 
@@ -65,7 +67,7 @@ class Playtest(Shown):
 
     def write_sorted(self, path: str | Path, *, force: bool = False) -> None:
         """Write those levels with their titles and notes. Only `force` replaces a file."""
-        check_free(target := given_path(path), force)
+        target = check_pack(path, force)
         write_whole(target, plain_text(self.sorted_levels(), "\n".join(self.header)))
 
     def write_report(self, path: str | Path) -> None:
@@ -102,6 +104,17 @@ class Playtest(Shown):
 
     def _parts(self) -> list[Part]:
         return self.parts(_MOST_IN_A_NOTEBOOK)
+
+
+def check_pack(path: str | Path, force: bool) -> Path:
+    """Where a sorted collection may be written."""
+    target = given_path(path)
+    if target.suffix.lower() in _OTHER_FORMATS:
+        raise SokobanError(
+            f"The sorted levels are plain text, unlike {target.name}. End the name in .txt."
+        )
+    check_free(target, force)
+    return target
 
 
 def _row(one: PlaytestedLevel) -> list[str]:
