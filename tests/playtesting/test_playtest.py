@@ -181,6 +181,7 @@ def test_the_page_steps_through_a_solution_in_a_browser(pack, tmp_path):
         assert tab.locator("#level-3 .box.placed").count() == 0
         tab.locator("#level-3 input").fill("2")
         assert tab.locator("#level-3 .box.placed").count() == 1
+        assert tab.locator("#level-2 .blamed").get_attribute("x") == "1"
         assert tab.evaluate("document.documentElement.scrollWidth") <= 360
 
 

@@ -78,11 +78,14 @@ class Playtest(Shown):
         from sokoban_agents.report.replays import legend
 
         page = check_page(path)
-        moves = [(one.solution or "")[:_MOST_MOVES_ON_THE_PAGE] for one in self.levels]
-        boards = frames_of(self.played, [one.level for one in self.levels], moves)
+        solved = [one for one in self.levels if one.solution]
+        moves = [(one.solution or "")[:_MOST_MOVES_ON_THE_PAGE] for one in solved]
+        played = iter(frames_of(self.played, [one.level for one in solved], moves))
+        boards = [next(played) if one.solution else [_walled(one.level)] for one in self.levels]
         text = template("playtest.html", __package__).render(
             playtest=self,
             frames=[Frames.of(one) for one in boards],
+            most_moves=_MOST_MOVES_ON_THE_PAGE,
             legend=legend(self.played.tiles),
         )
         write_page(page, text)
@@ -115,6 +118,12 @@ def check_pack(path: str | Path, force: bool) -> Path:
         )
     check_free(target, force)
     return target
+
+
+def _walled(level: Level) -> str:
+    """The board as a rectangle. It may be one that cannot be played, and so has no grid."""
+    rows = level.board.split("\n")
+    return "\n".join(row.lstrip().rjust(len(row), "#").ljust(level.shape[1], "#") for row in rows)
 
 
 def _row(one: PlaytestedLevel) -> list[str]:
