@@ -338,3 +338,15 @@ def test_one_boards_info_always_has_the_same_keys(actions):
     infos = [env.reset(options={"minari_autoseed": False})[1], env.step(0)[-1], env.step(0)[-1]]
     assert infos[0].keys() == infos[1].keys() == infos[2].keys()
     assert [any(info["reward_terms"].values()) for info in infos] == [False, False, True]
+
+
+def test_minari_records_planes_with_their_infos(tmp_path, monkeypatch):
+    minari = pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    env = minari.DataCollector(sa.make("######|#@$ .#|######", dtype="float32"), record_infos=True)
+    seen = [env.reset(seed=0)[0], env.step(3)[0], env.step(3)[0]]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # it asks for an author, a description and so on
+        (episode,) = env.create_dataset("corridor-v0").iterate_episodes()
+    assert np.array_equal(episode.observations, seen)
+    assert episode.infos["solved"].tolist() == [False, False, True]
