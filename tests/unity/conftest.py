@@ -231,4 +231,10 @@ class Editor:
             "action_masks": 1 - np.float32([question["forbidden"]]),
         }
         self.decisions.append(question)
-        return self._models[question["choose"]].run([output], feed)[0].item()
+        model = self._models[question["choose"]]
+        shapes = {one.name: one.shape for one in model.get_inputs()}
+        if "recurrent_in" not in shapes:
+            return {"action": model.run([output], feed)[0].item()}
+        feed["recurrent_in"] = np.float32([[question["memory"] or [0] * shapes["recurrent_in"][2]]])
+        action, memory = model.run([output, "recurrent_out"], feed)
+        return {"action": action.item(), "memory": memory[0, 0].tolist()}

@@ -51,8 +51,12 @@ namespace StandIns
             return model;
         }
 
-        public int Choose(string file, float[] observation, int[] shape, bool[] forbidden, bool deterministic) =>
-            (int)Ask(new { choose = file, observation, shape, forbidden, deterministic });
+        public (int Action, float[] Memory) Choose(
+            string file, float[] observation, int[] shape, bool[] forbidden, float[] memory, bool deterministic)
+        {
+            JsonNode answer = Ask(new { choose = file, observation, shape, forbidden, memory, deterministic });
+            return ((int)answer["action"], answer["memory"]?.Deserialize<float[]>());
+        }
 
         private static void Say(object message) => Console.WriteLine(JsonSerializer.Serialize(message));
 

@@ -32,6 +32,8 @@ namespace Unity.MLAgents
         private bool _wantsAction;
         private bool _reportedDone;
         private Entry _undecided;
+        private Entry _ended;
+        private float[] _memory;
 
         internal int Id { get; private set; }
 
@@ -76,7 +78,7 @@ namespace Unity.MLAgents
         protected virtual void OnEnable()
         {
             _behavior = GetComponent<BehaviorParameters>();
-            (Id, _reportedDone) = (_nextId++, false);
+            (Id, _reportedDone, _memory) = (_nextId++, false, null);
             Actions = _behavior.BrainParameters.ActionSpec.BranchSizes.Single();
             if (_behavior.BehaviorType == BehaviorType.InferenceOnly && _behavior.Model == null)
             {
@@ -129,11 +131,14 @@ namespace Unity.MLAgents
 
         internal void DecideLocally()
         {
-            if (_undecided != null && UsesModel)
+            // ML-Agents runs the model on an episode's end too. It clears the memory before that batch, and
+            // keeps what the batch's last row leaves. So only a decision in the same step starts afresh.
+            Entry last = _undecided ?? (_memory == null ? null : _ended);
+            if (last != null && UsesModel)
             {
-                Decision = ModelLoader.Runtime.Choose(
-                    _behavior.Model.File, _undecided.Observation, Shape, _undecided.Forbidden,
-                    _behavior.DeterministicInference);
+                (Decision, _memory) = ModelLoader.Runtime.Choose(
+                    _behavior.Model.File, last.Observation, Shape, last.Forbidden ?? new bool[Actions],
+                    _ended == null ? _memory : null, _behavior.DeterministicInference);
             }
             else if (_undecided != null)
             {
@@ -141,7 +146,7 @@ namespace Unity.MLAgents
                 Heuristic(buffers);
                 Decision = buffers.DiscreteActions[0];
             }
-            _undecided = null;
+            (_undecided, _ended) = (null, null);
         }
 
         internal void Act()
@@ -166,6 +171,7 @@ namespace Unity.MLAgents
                 var entry = Observe();
                 (entry.Done, entry.Interrupted) = (true, interrupted);
                 (_reportedDone, _wantsAction, _wantsDecision, _episodeReward) = (true, false, false, 0);
+                _ended = entry;
                 Queue(entry);
             }
         }

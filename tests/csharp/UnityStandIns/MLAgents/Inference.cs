@@ -47,6 +47,8 @@ namespace Unity.InferenceEngine
     {
         Model Describe(string file);
 
-        int Choose(string file, float[] observation, int[] shape, bool[] forbidden, bool deterministic);
+        /// <summary>A null memory stands for zeros, and is what a model without memory gives back.</summary>
+        (int Action, float[] Memory) Choose(
+            string file, float[] observation, int[] shape, bool[] forbidden, float[] memory, bool deterministic);
     }
 }

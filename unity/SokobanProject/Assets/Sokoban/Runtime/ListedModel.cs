@@ -30,7 +30,9 @@ namespace Sokoban.Runtime
             View = new View(kind, settings.height, settings.width, settings.stay);
             Sampled = settings.sampled;
             Sensor = settings.sensor == "grid" ? SensorKind.Grid : SensorKind.Vector;
-            if (new ModelShape(asset, deterministic: !Sampled).Misfit(View, Sensor) is string misfit)
+            var shape = new ModelShape(asset, deterministic: !Sampled);
+            Remembers = shape.Remembers;
+            if (shape.Misfit(View, Sensor) is string misfit)
             {
                 throw new SokobanException($"{misfit} {WayOut}");
             }
@@ -43,6 +45,7 @@ namespace Sokoban.Runtime
 
         /// <summary>Whether it draws its actions; otherwise it takes the best.</summary>
         public bool Sampled { get; }
+        public bool Remembers { get; }
 
         /// <summary>False, too, if its settings do not say which rules it learned under.</summary>
         public bool IsFromAnotherGame { get; }

@@ -10,7 +10,7 @@ namespace Sokoban.Runtime
     internal sealed class ModelSession : LocalSession
     {
         private readonly HashSet<string> _visited = new();
-        private readonly bool _sampled;
+        private readonly bool _repeatsItself;
 
         public ModelSession(ListedModel model, IReadOnlyList<Level> levels)
             : base(model.Name, model.View, new Rules { EndOnDeadlock = true }, levels, behavior =>
@@ -21,7 +21,7 @@ namespace Sokoban.Runtime
                 behavior.BehaviorType = BehaviorType.InferenceOnly;
             })
         {
-            _sampled = model.Sampled;
+            _repeatsItself = !model.Sampled && !model.Remembers;
             if (!Agent.IsReady)
             {
                 Dispose();
@@ -38,8 +38,8 @@ namespace Sokoban.Runtime
             _visited.Add(Position());
             base.Step();
 
-            // A model that does not sample would go round the same loop until the step limit.
-            if (!_sampled && Board.Steps > 0 && _visited.Contains(Position()))
+            // A model that neither samples nor remembers would go round the same loop until the step limit.
+            if (_repeatsItself && Board.Steps > 0 && _visited.Contains(Position()))
             {
                 OnEpisodeEnded(Board);
                 Agent.EpisodeInterrupted();

@@ -1,4 +1,5 @@
 using System;
+using System.Collections.Generic;
 using System.Linq;
 using Sokoban.Core;
 using Unity.InferenceEngine;
@@ -18,11 +19,20 @@ namespace Sokoban.Runtime
             Model model = ModelLoader.Load(asset);
             (_name, _observation) = (asset.name, RowOf(model, "obs_0"));
             int[] masks = RowOf(model, "action_masks");
-            string[] outputs =
-                { "version_number", deterministic ? "deterministic_discrete_actions" : "discrete_actions" };
+            var outputs = new List<string>
+            {
+                "version_number", deterministic ? "deterministic_discrete_actions" : "discrete_actions",
+            };
+            int[] memory = RowOf(model, "recurrent_in");
+            Remembers = model.inputs.Any(one => one.name == "recurrent_in");
+            if (Remembers)
+            {
+                outputs.AddRange(new[] { "memory_size", "recurrent_out" });
+            }
             bool seesPlanes = _observation.Length == 1 ? _observation[0] % View.Planes == 0
                 : _observation.Length == 3 && _observation[0] == View.Planes;
             if (!seesPlanes || RowOf(model, "obs_1").Length > 0 || masks.Length != 1 || masks[0] is not (4 or 5)
+                || (Remembers && (memory.Length != 2 || memory[0] != 1))
                 || outputs.Except(model.outputs.Select(one => one.name)).Any())
             {
                 throw new SokobanException($"{_name} lacks the inputs or outputs of a Sokoban model with "
@@ -30,6 +40,9 @@ namespace Sokoban.Runtime
             }
             _actions = masks[0];
         }
+
+        /// <summary>Whether it carries a memory from one move to the next.</summary>
+        public bool Remembers { get; }
 
         /// <summary>Refuses a model that does not fit a training area, and says which fields to change.</summary>
         public static void Check(ModelAsset asset, bool deterministic, View view, SensorKind sensor)

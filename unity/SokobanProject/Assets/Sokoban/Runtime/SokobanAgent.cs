@@ -23,6 +23,9 @@ namespace Sokoban.Runtime
         /// <summary>False if ML-Agents refused the agent's model, which it reports only in the log.</summary>
         public bool IsReady { get; private set; }
 
+        /// <summary>The action that a training area's model has chosen, until the area plays it.</summary>
+        internal int? Waiting { get; private set; }
+
         /// <summary>The view if it is sent as a grid, and null if it is sent as a vector.</summary>
         internal View GridView => _sensor == SensorKind.Grid ? _view : null;
 
@@ -33,7 +36,7 @@ namespace Sokoban.Runtime
 
         public override void OnEpisodeBegin()
         {
-            _unobserved = true;
+            (_unobserved, Waiting) = (true, null);
             try
             {
                 _board.BeginEpisode();
@@ -86,9 +89,28 @@ namespace Sokoban.Runtime
             {
                 return;
             }
+            if (_area != null && _area.ByModel)
+            {
+                Waiting = actions.DiscreteActions[0];
+            }
+            else
+            {
+                Act(actions.DiscreteActions[0]);
+            }
+        }
+
+        public override void Heuristic(in ActionBuffers actionsOut)
+        {
+            ActionSegment<int> actions = actionsOut.DiscreteActions;
+            actions[0] = HandAction;
+        }
+
+        internal void Act(int action)
+        {
+            Waiting = null;
             try
             {
-                AddReward((float)_board.Step(actions.DiscreteActions[0]));
+                AddReward((float)_board.Step(action));
             }
             catch (Exception error) when (_area != null)
             {
@@ -102,12 +124,6 @@ namespace Sokoban.Runtime
             {
                 EndEpisode();
             }
-        }
-
-        public override void Heuristic(in ActionBuffers actionsOut)
-        {
-            ActionSegment<int> actions = actionsOut.DiscreteActions;
-            actions[0] = HandAction;
         }
 
         /// <summary>Writes the shapes into the Behavior Parameters, which are read when the agent is enabled.</summary>

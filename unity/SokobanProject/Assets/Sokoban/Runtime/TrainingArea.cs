@@ -59,6 +59,7 @@ namespace Sokoban.Runtime
         internal string Player => Trains ? "Python" : ByHand ? HandSession.Name : _behavior.Model.name;
         internal bool ByHand =>
             !Trains && (_behavior.BehaviorType == BehaviorType.HeuristicOnly || _behavior.Model == null);
+        internal bool ByModel => !Trains && !ByHand;
 
         private static double Now => Time.realtimeSinceStartupAsDouble;
 
@@ -217,14 +218,21 @@ namespace Sokoban.Runtime
             {
                 (_ending, _due) = (null, ByHand ? 0 : Now + secondsPerMove);
             }
-            else if (Now >= _due && !ByHand)
+            else if (Now >= _due && ByModel && _agent.Waiting is int action)
             {
                 _due = Now + secondsPerMove;
-                _agent.RequestDecision();
+                _agent.Act(action);
             }
             else if (_keys.TryDequeue(out Direction direction))
             {
                 _agent.HandAction = (int)direction;
+                _agent.RequestDecision();
+            }
+
+            // A model decides at once, and its move waits. ML-Agents clears a model's memory properly
+            // only if an episode's end and the next episode's first decision come in the same step.
+            if (ByModel && _agent.Waiting == null)
+            {
                 _agent.RequestDecision();
             }
         }
