@@ -22,8 +22,8 @@ from sokoban_agents.unity.building import ensure_dotnet_player
 
 STOCK_BOARDS, BATCH_BOARDS = 256, 4096
 BURSTS, BURST_SECONDS = 15, 0.2
-SEARCHES = {"7x7/test": 500, "10x10/test": 40}
-"""How many levels of each set are searched. The second needs tables far larger than a cache."""
+SEARCHES = [("7x7/test", 500, 40), ("10x10/test", 40, 1)]
+"""A set, how many of its levels, and how often. The second needs tables larger than a cache."""
 
 Stepper = Callable[[], int]
 """Takes one random action on every board, and returns how many boards that was."""
@@ -109,24 +109,22 @@ def measure(player: str | None = None) -> dict[str, float]:
     return {name: median(speeds[name] for speeds in rounds) for name in steppers}
 
 
-def measure_search(player: str) -> dict[str, float]:
-    """Median states a second of Core's search on one core, with a million states for a level."""
-    rates = {}
+def measure_search(player: str, maps: str, count: int, rounds: int) -> float:
+    """States a CPU second of Core's search, with a million for a level. Start-up counts too."""
+    boards = [level.board for level in read_levels(maps)[:count]] * rounds
+    before = os.times()
     with open_player(player) as running:
-        for maps, count in SEARCHES.items():
-            boards, rounds = [level.board for level in read_levels(maps)[:count]], []
-            for _ in range(5):
-                started = time.perf_counter()
-                states = sum(one.states for one in running.search(boards, max_states=1_000_000))
-                rounds.append(states / (time.perf_counter() - started))
-            rates[maps] = median(rounds)
-    return rates
+        states = sum(one.states for one in running.search(boards, max_states=1_000_000))
+    after = os.times()  # which counts a child's time once it has ended
+    user = after.children_user - before.children_user
+    return states / (user + after.children_system - before.children_system)
 
 
 if __name__ == "__main__":
     chosen = sys.argv[1] if sys.argv[1:] else str(ensure_dotnet_player())
-    for maps, rate in measure_search(chosen).items():
-        print(f"search of {maps:11}{rate:12,.0f} states a second")
+    for maps, count, rounds in SEARCHES:
+        rate = measure_search(chosen, maps, count, rounds)
+        print(f"search of {maps:11}{rate:12,.0f} states a CPU second")
     speeds = measure(chosen)
     for name, speed in speeds.items():
         print(f"{name:10}{speed:12,.0f} steps a second{speed / speeds['bare']:8.2f}x")
