@@ -1,12 +1,11 @@
-"""A level as some file has it: its rows, their run lengths, its saved moves, and `.slc` files."""
+"""A level as some file has it: its rows, their run lengths, and its saved moves."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import groupby
 from textwrap import dedent
-from typing import NamedTuple, NoReturn
-from xml.parsers import expat
+from typing import NamedTuple
 
 from sokoban_agents.levels.grids import MAX_SIDE, TOO_LARGE, Tiles, letters_of
 
@@ -144,6 +143,8 @@ class Draft(NamedTuple):
     rows: Sequence[str]
     lines: Sequence[int]
     notes: tuple[str, ...] = ()
+    fault: str = ""
+    """Why this entry of a file is no level at all."""
 
 
 class FormError(Exception):
@@ -156,8 +157,8 @@ class FormError(Exception):
 
 def plain_board(draft: Draft, expander: Expander, tiles: Tiles | None) -> tuple[str, Sequence[int]]:
     """The draft's board in the usual characters, and the line of each of its rows."""
-    if len(draft.rows) > MAX_SIDE:
-        raise FormError(draft.lines[0], TOO_LARGE)
+    if draft.fault or len(draft.rows) > MAX_SIDE:
+        raise FormError(draft.lines[0], draft.fault or TOO_LARGE)
     board = "\n".join(draft.rows)
     if _ALREADY_PLAIN.fullmatch(board) and board[-1] != "\n":
         return board, draft.lines
@@ -196,80 +197,3 @@ def _decode(row: str, line: int, expander: Expander, letters: dict[str, int]) ->
 
 def _dedent(rows: Sequence[str]) -> list[str]:
     return dedent("\n".join(rows)).split("\n")
-
-
-# `.slc` files, which are XML.
-
-
-_FILE_NOTES = {"Title": "Collection: ", "Description": "", "Email": "Email: ", "Url": "Url: "}
-
-
-def read_slc(content: bytes | str) -> tuple[tuple[str, ...], Iterator[Draft]]:
-    """The file's own notes, and a draft of each level; then FormError if the XML is broken."""
-    reader = _Reader()
-    broken = reader.parse(content)
-
-    def drafts() -> Iterator[Draft]:
-        yield from reader.drafts
-        if broken:
-            raise broken
-
-    return tuple(reader.notes), drafts()
-
-
-class _Reader:
-    def __init__(self) -> None:
-        self.notes: list[str] = []
-        self.drafts: list[Draft] = []
-        self._text: list[str] = []
-        self._rows: list[str] = []
-        self._lines: list[int] = []
-        self._attributes: dict[str, str] = {}
-        # Expat gives line numbers, and fetches no DTD unless it is asked to.
-        self._parser = expat.ParserCreate()
-        self._parser.StartElementHandler = self._open
-        self._parser.EndElementHandler = self._close
-        self._parser.CharacterDataHandler = self._text.append
-        self._parser.EntityDeclHandler = self._refuse_entity
-        self._parser.SkippedEntityHandler = self._refuse_entity
-
-    def parse(self, content: bytes | str) -> FormError | None:
-        try:
-            self._parser.Parse(content, True)
-        except FormError as error:
-            return error
-        except expat.ExpatError as error:
-            return FormError(error.lineno, f"the XML is broken: {expat.ErrorString(error.code)}")
-        except (LookupError, ValueError):
-            return FormError(1, "the XML declares an encoding that cannot be read; use UTF-8")
-        return None
-
-    def _open(self, tag: str, attributes: dict[str, str]) -> None:
-        self._text.clear()
-        if tag == "Level":
-            self._rows, self._lines, self._attributes = [], [], attributes
-        elif tag == "LevelCollection":
-            self.notes += _credit(attributes)
-
-    def _close(self, tag: str) -> None:
-        text, line = "".join(self._text), self._parser.CurrentLineNumber
-        self._text.clear()
-        if tag == "L":
-            self._rows.append(text.rstrip().lstrip("\n").replace("\n", "|"))
-            self._lines.append(line)
-        elif tag == "Level":
-            name = self._attributes.get("Id") or str(len(self.drafts) + 1)
-            rows, lines = self._rows or [""], self._lines or [line]
-            self.drafts.append(Draft(name, rows, lines, _credit(self._attributes)))
-            self._rows, self._lines = [], []
-        elif tag in _FILE_NOTES and text.strip():
-            self.notes += (_FILE_NOTES[tag] + text.strip()).splitlines()
-
-    def _refuse_entity(self, name: str, *_: object) -> NoReturn:
-        cause = f"XML entities such as '{name[:40]}' are not allowed; write their text out"
-        raise FormError(self._parser.CurrentLineNumber, cause)
-
-
-def _credit(attributes: dict[str, str]) -> tuple[str, ...]:
-    holder = attributes.get("Copyright")
-    return (f"Copyright: {holder}",) if holder else ()

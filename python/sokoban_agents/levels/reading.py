@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import find_maps
-from sokoban_agents.levels.drafts import Expander, FormError, plain_board, take_solutions
+from sokoban_agents.levels.drafts import Draft, Expander, FormError, plain_board, take_solutions
 from sokoban_agents.levels.grids import Tiles, grids_of
 from sokoban_agents.levels.level import Level, pack, pack_by_game
 from sokoban_agents.levels.names import printable
@@ -22,6 +22,7 @@ from sokoban_agents.levels.sources import (
     is_board_text,
     texts_in,
 )
+from sokoban_agents.levels.structured import is_json, unread_form
 
 MAX_LEVELS = 2_000_000
 MAX_FILE_BYTES = 500_000_000
@@ -119,47 +120,59 @@ def read_texts(source: Path | str, texts: Iterable[LevelText]) -> list[Level]:
 
 def _read_all(source: Path | str, texts: Iterable[LevelText], collection: Collection) -> None:
     found_before = len(collection.levels) + len(collection.problems)
+    is_folder = isinstance(source, Path) and source.is_dir()
     for text in texts:
-        before = len(collection.problems)
+        levels, before, start = len(collection.levels), len(collection.problems), ""
         try:
-            _read_text(text, collection)
+            if text.size > MAX_FILE_BYTES:
+                limit = f"the limit of {MAX_FILE_BYTES // 10**6} MB"
+                raise FormError(1, f"the file is over {limit}; split it")
+            content = text.read()
+            size, start = len(content), _start_of(content)
+            notes, drafts = drafts_in(content, collection.tiles)
+            del content  # a large file's lines take less room than it does
+            collection.notes += map(printable, notes)
+            _read_drafts(drafts, text, Expander(size), collection)
         except FormError as error:
             collection.problems.append(Problem(text.file, error.line, str(error)))
-        collection.problems[before:] = sorted(collection.problems[before:])
+        problems = sorted(collection.problems[before:])
+        # A folder may hold other files, which are passed over unless they look like levels.
+        has_failed = len(collection.levels) == levels and (problems or not is_folder)
+        if has_failed and not is_json(start) and (unread := unread_form(start)):
+            problems = [Problem(text.file, unread.line, str(unread))]
+        collection.problems[before:] = problems
         if len(collection.levels) > MAX_LEVELS:
             raise SokobanError(f"{source} has more than {MAX_LEVELS:,} levels. Use a part of it.")
     if len(collection.levels) + len(collection.problems) == found_before:
-        is_folder = isinstance(source, Path) and source.is_dir()
-        where = "in its .txt, .xsb, .sok or .slc files" if is_folder else "in it"
+        where = "in its .txt, .xsb, .sok, .slc or JSON files" if is_folder else "in it"
         collection.problems.append(Problem(str(source), 1, f"there are no levels {where}"))
 
 
-def _read_text(text: LevelText, collection: Collection) -> None:
-    if text.size > MAX_FILE_BYTES:
-        raise FormError(1, f"the file is over the limit of {MAX_FILE_BYTES // 10**6} MB; split it")
-    content, file, prefix = text.read(), text.file, text.prefix
-    size = len(content)
-    notes, drafts = drafts_in(content, collection.tiles)
-    del content  # a large file's lines take less room than it does
-    collection.notes += map(printable, notes)
-    expander = Expander(size)
+def _start_of(content: str | bytes) -> str:
+    start = content[:1000]
+    return (start if isinstance(start, str) else start.decode(errors="replace")).lstrip("\ufeff")
+
+
+def _read_drafts(
+    drafts: Iterable[Draft], text: LevelText, expander: Expander, collection: Collection
+) -> None:
     batch: list[tuple[Level, Sequence[int]]] = []
     try:
         for draft in drafts:
-            name = printable(prefix + draft.name)
+            name = printable(text.prefix + draft.name)
             try:
                 board, lines = plain_board(draft, expander, collection.tiles)
                 batch.append((_level(name, board, draft.notes, expander, collection.tiles), lines))
             except FormError as error:
-                collection.problems.append(_problem(file, error.line, name, str(error)))
+                collection.problems.append(_problem(text.file, error.line, name, str(error)))
             if len(batch) == _BATCH:
-                _keep_playable(batch, file, collection)
+                _keep_playable(batch, text.file, collection)
             if len(collection.problems) >= MAX_PROBLEMS:
                 raise FormError(draft.lines[-1], "there are too many problems to read further")
             if len(collection.levels) > MAX_LEVELS:
                 return
     finally:
-        _keep_playable(batch, file, collection)
+        _keep_playable(batch, text.file, collection)
 
 
 def _level(

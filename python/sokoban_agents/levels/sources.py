@@ -12,14 +12,17 @@ from typing import NamedTuple, TypeAlias
 
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import find_maps
-from sokoban_agents.levels.drafts import Draft, FormError, read_slc
+from sokoban_agents.levels.drafts import Draft, FormError
 from sokoban_agents.levels.grids import Tiles
 from sokoban_agents.levels.level import Level
+from sokoban_agents.levels.structured import is_json, read_json, read_slc, unread_form
 from sokoban_agents.levels.text_format import read_text
 
 OneSource: TypeAlias = str | os.PathLike[str] | Level
 LevelSource: TypeAlias = OneSource | Iterable["LevelSource"]
 """A path, a bundled name, board text, a `Level`, or any iterable of those."""
+
+_ROW = re.compile(r"[-_ ]*[#*][-_ #@+$*.]*")
 
 
 def is_one_source(source: object) -> bool:
@@ -27,8 +30,10 @@ def is_one_source(source: object) -> bool:
 
 
 def is_board_text(source: object) -> bool:
-    """Whether it has rows, which no file's name has: on lines, or between bars."""
-    return isinstance(source, str) and ("\n" in source or {"|", "#"} <= set(source))
+    """Whether it has rows, which no file's name has: on lines, between bars or in quotes."""
+    if not isinstance(source, str):
+        return False
+    return "\n" in source or ("#" in source and ("|" in source or is_json(source)))
 
 
 def is_named(source: object) -> bool:
@@ -47,6 +52,8 @@ def is_file_among(path: Path, sources: Iterable[OneSource]) -> bool:
 def each_in(source: LevelSource) -> Iterator[OneSource]:
     if isinstance(source, Level | str | os.PathLike):
         yield source
+    elif isinstance(source, list | tuple) and len(source) > 2 and all(map(_is_row, source)):
+        yield "\n".join(source)
     elif isinstance(source, Iterable) and not isinstance(source, bytes | Mapping):
         for inner in source:
             yield from [inner] if isinstance(inner, Level) else each_in(inner)
@@ -57,10 +64,15 @@ def each_in(source: LevelSource) -> Iterator[OneSource]:
         )
 
 
+def _is_row(source: object) -> bool:
+    return isinstance(source, str) and bool(_ROW.fullmatch(source))
+
+
 # From a path to drafts of levels: which files, in what order, and their text.
 
 
 _LEVEL_FILE = re.compile(r"[^.].*\.(txt|xsb|sok|slc)|screen\.[0-9]+", re.I)
+_JSON_FILE = re.compile(r"[^.].*\.jsonl?", re.I)
 _XML_START = r"\s*<(?:\?xml|!DOCTYPE|!--|SokobanLevels)"
 _XML, _XML_BYTES = (
     re.compile("\ufeff?" + _XML_START),
@@ -84,9 +96,8 @@ def texts_in(path: Path, encoding: str | None, errors: str = "strict") -> list[L
     """A file, or the level files in a folder. `errors` is as for `bytes.decode`."""
     files = [path]
     if path.is_dir():
-        found = (file for file in path.rglob("*") if _LEVEL_FILE.fullmatch(file.name))
-        files = sorted(filter(Path.is_file, found), key=Path.as_posix)
-        files.sort(key=_with_numbers_padded)
+        # Beside other level files, JSON is more likely their datasets, results or settings.
+        files = _files_in(path, _LEVEL_FILE) or _files_in(path, _JSON_FILE)
     stems = Counter(file.with_suffix("") for file in files)
 
     def prefix(file: Path) -> str:
@@ -100,10 +111,17 @@ def texts_in(path: Path, encoding: str | None, errors: str = "strict") -> list[L
     ]
 
 
+def _files_in(folder: Path, names: re.Pattern[str]) -> list[Path]:
+    found = (file for file in folder.rglob("*") if names.fullmatch(file.name) and file.is_file())
+    return sorted(found, key=lambda file: (_with_numbers_padded(file), file.as_posix()))
+
+
 def drafts_in(content: str | bytes, tiles: Tiles | None) -> tuple[tuple[str, ...], Iterator[Draft]]:
     """A text's own notes, and a draft of each of its levels."""
     if isinstance(content, bytes) or _XML.match(content):
         return read_slc(content)
+    if is_json(content):
+        return (), read_json(content)
     if _NUMBERED_BOARD.match(content) and not _NUMBERED_BOARD.sub("", content):
         return (), _numbered_drafts(content)
     lines = io.StringIO(_DOUBLED_RETURNS.sub("\n", content), newline=None)
@@ -136,6 +154,8 @@ def _with_numbers_padded(file: Path) -> str:
 
 def _content(file: Path, encoding: str | None, errors: str) -> str | bytes:
     content = file.read_bytes()
+    if unread := unread_form(content):
+        raise unread
     if encoding is None and _XML_BYTES.match(content):
         return content
     if encoding is None and b"\0" in content[:100]:
