@@ -23,10 +23,19 @@ _TITLE = re.compile(r"title\s*:\s*(.+)", re.I)
 _KEY = re.compile(r"[^\W\d_](?:[^\W\d_]|[ /-]){0,24}:")
 _CREDIT = re.compile(
     r"(?:title|authors?|collection|date|e-?mail|web ?site|comment)\s*:|comment.end|https?:"
-    r"|(?:solution|saved game)(?:$|:| *[0-9(])|(?:made |created )?by |copyright\b|\(c\)|\xa9",
+    r"|(?:solution|saved game)(?:$|:| *[0-9(])|(?:made |created )?by |copyright\b|\(c\)|\xa9"
+    r"|www\.|[\w.+-]{1,64}@[\w-]+\.\w",
     re.I,
 )
-_DATE = re.compile(r"(?:[0-9]{1,2}[-./]){0,2}(?:19|20)[0-9]{2}(?:[-./][0-9]{1,2}){0,2}")
+_MONTH = (
+    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    "|sept?(?:ember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
+)
+_DATE = re.compile(
+    r"(?:(?:[0-9]{1,2}(?:st|nd|rd|th)?|" + _MONTH + r")[-./, ]{1,2}){0,2}(?:19|20)[0-9]{2}"
+    r"(?:[-./][0-9]{1,2}){0,2}(?:[ T,]{1,2}[0-9]{1,2}:[0-9:]{2,5}Z?)?",
+    re.I,
+)
 _NUMBERED = re.compile(r"(?:level|maze|puzzle)[ :#]*[0-9]", re.I)
 _NUMBER = re.compile(r"[0-9]{1,9}")
 _LONGEST_NAME = 80
@@ -161,6 +170,8 @@ def _titles(gaps: list[_Gap]) -> tuple[_Labels, _Labels]:
     ]
     if _side(above, below, shared, usual="below") == "above":
         return _trusted(above, end=0), nothing
+    if below[-1] and below[-1].distance == 0:  # straight under a board, it is not the file's own
+        return nothing, [*_trusted(below, end=-1)[:-1], below[-1]]
     return nothing, _trusted(below, end=-1)
 
 

@@ -14,6 +14,8 @@ namespace Sokoban.Core
     {
         private const int LongestName = 80;
         private const string Frame = "-=*~#_ ";
+        private const string Month = "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?"
+            + "|sept?(ember)?|oct(ober)?|nov(ember)?|dec(ember)?";
         private const RegexOptions AnyCase = RegexOptions.IgnoreCase | RegexOptions.CultureInvariant;
 
         private static readonly Regex Controls = new(@"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]");
@@ -22,9 +24,12 @@ namespace Sokoban.Core
         private static readonly Regex Key = new(@"^\p{L}[\p{L} /-]{0,24}:");
         private static readonly Regex Credit = new(
             @"^((title|authors?|collection|date|e-?mail|web ?site|comment)\s*:|comment.end|https?:"
-            + @"|(solution|saved game)($|:| *[0-9(])|(made |created )?by |copyright\b|\(c\)|\xa9)", AnyCase);
+            + @"|(solution|saved game)($|:| *[0-9(])|(made |created )?by |copyright\b|\(c\)|\xa9"
+            + @"|www\.|[\w.+-]{1,64}@[\w-]+\.\w)", AnyCase);
         private static readonly Regex EndOfNames = new("^(comment|solution|saved game)", AnyCase);
-        private static readonly Regex Date = new(@"^([0-9]{1,2}[-./]){0,2}(19|20)[0-9]{2}([-./][0-9]{1,2}){0,2}$");
+        private static readonly Regex Date = new(
+            "^(([0-9]{1,2}(st|nd|rd|th)?|" + Month + ")[-./, ]{1,2}){0,2}(19|20)[0-9]{2}"
+            + "([-./][0-9]{1,2}){0,2}([ T,]{1,2}[0-9]{1,2}:[0-9:]{2,5}Z?)?$", AnyCase);
         private static readonly Regex Numbered = new("^(level|maze|puzzle)[ :#]*[0-9]", AnyCase);
         private static readonly Regex Number = new("[0-9]{1,9}");
 
@@ -80,7 +85,7 @@ namespace Sokoban.Core
                 over != null && under != null && over.Line == under.Line).ToArray();
             return SideOf(above, below, shared, usual: Side.Below) == Side.Above
                 ? (Trusted(above, Side.Above), new Label[above.Length])
-                : (new Label[above.Length], Trusted(below, Side.Below));
+                : (new Label[above.Length], TitlesBelow(below));
         }
 
         private static Label TitleAmong(Gap gap, IEnumerable<int> lines, Side side) => lines
@@ -135,6 +140,14 @@ namespace Sokoban.Core
                 bool isLastWords = side == Side.Below && alone.Distance > 0 && !alone.IsComment;
                 kept[end] = isOneOfMany || isLastWords ? null : alone;
             }
+            return kept;
+        }
+
+        /// <summary>A title straight under the last board is that board's, and not the file's own.</summary>
+        private static Label[] TitlesBelow(Label[] below)
+        {
+            Label[] kept = Trusted(below, Side.Below);
+            kept[^1] = below[^1] is { Distance: 0 } ? below[^1] : kept[^1];
             return kept;
         }
 
