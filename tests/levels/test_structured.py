@@ -37,7 +37,8 @@ def saved(tmp_path):
 @pytest.mark.parametrize("indent", [None, 2])
 def test_each_shape_of_json_gives_the_same_boards(saved, value, names, indent):
     text = json.dumps(value, indent=indent)
-    for source in (text, saved(text), saved("\ufeff" + text.replace("\n", "\r\n"), "windows.txt")):
+    pasted = f"\ufeff```json\n// exported\n{text}\n```".replace("\n", "\r\n")
+    for source in (text, saved(text), saved(pasted, "pasted.txt")):
         assert sa.read_levels(source) == [sa.Level(names[0], A), sa.Level(names[1], B)]
 
 
@@ -73,6 +74,8 @@ def test_a_title_in_brackets_is_not_json():
     [
         (json.dumps(ROWS, indent=1)[:-9], r"line 11: the JSON is broken"),
         ("[" * 100_000 + "]", "nests too deeply"),
+        (json.dumps(ROWS)[:-1] + ",]", "remove the comma"),
+        (f"Here you are:\n{json.dumps(ROWS)}", "JSON with other text"),
         ("[]", "no levels"),
         (json.dumps([A, None]), "'2' cannot be played: it is null"),
         ('["a.txt"]', "it is the text 'a.txt'"),

@@ -89,7 +89,8 @@ def _credit(attributes: dict[str, str]) -> tuple[str, ...]:
 
 
 _JSON_START = re.compile(r'\ufeff?\s*(?:\[[\s\[]*(?:["{\]]|[0-9]+\s*,)|\{\s*["}]|" *#+\\[rn])')
-_BARE_ROW = re.compile(r"^[ \t]*#", re.MULTILINE)
+_ASIDE = re.compile(r"^\ufeff?[ \t]*(?:```|//|# \w).*", re.MULTILINE)  # a code fence or a comment
+_BARE_ROW = re.compile(r"^[ \t]*#(?! \w)", re.MULTILINE)
 _STRING = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*"?)')
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
 _BOARD_KEYS = ("board", "rows", "grid", "layout", "map", "level")
@@ -99,14 +100,14 @@ _NUMBERS = "a grid of numbers, which mean different squares in different program
 
 def is_json(text: str) -> bool:
     """A plain file may start with a title in brackets, but only it has rows outside quotes."""
-    return bool(_JSON_START.match(text)) and not _BARE_ROW.search(text)
+    return bool(_JSON_START.match(_ASIDE.sub("", text[:2000]))) and not _BARE_ROW.search(text)
 
 
 def read_json(text: str) -> Iterator[Draft]:
     """A draft of each level in one JSON value, or in a value on each line."""
     # The parser gives no positions, so each string is marked with its line first, as in "12:####".
     lines = enumerate(re.split(r"\r\n?|\n", text), 1)
-    text = "\n".join(_marked(line, number) for number, line in lines)
+    text = "\n".join(_marked(_ASIDE.sub("", line), number) for number, line in lines)
     decoder, end, count, line = json.JSONDecoder(strict=False), 0, 0, 1
     try:
         while start := _NOT_SPACE.search(text, end):
@@ -117,7 +118,9 @@ def read_json(text: str) -> Iterator[Draft]:
                 yield draft._replace(name=draft.name or str(count))
             line += text.count("\n", start.start(), end)
     except json.JSONDecodeError as error:
-        raise FormError(error.lineno, f"the JSON is broken: {error.msg.lower()}") from None
+        has_spare_comma = text[: error.pos].rstrip()[-1:] + text[error.pos :][:1] in (",]", ",}")
+        cause = "remove the comma before this bracket" if has_spare_comma else error.msg.lower()
+        raise FormError(error.lineno, f"the JSON is broken: {cause}") from None
     except (RecursionError, ValueError):
         raise FormError(line, "the JSON nests too deeply, or has too long a number") from None
 
@@ -164,7 +167,7 @@ def _drafts_in_object(marked: dict[str, Any], line: int) -> Iterator[Draft]:
             for one in (value if isinstance(value, list) else [value])
             if isinstance(one, str)
         )
-        name = next(names, "")
+        name = next(names, "").strip()
         for draft in _drafts_in(fields[boards[0]], line):
             yield draft._replace(name=name, notes=notes)
     elif "levels" in fields:
@@ -240,6 +243,7 @@ _TEXT_FORMS = {
     r"\(define\s*\(": "a PDDL problem",
     r"""(?m)^ *(?:- +)+["'][ #]+["']|^ *(?:- )?\w+: *(?:\|[-+]?\s*$|"[ #]+\\n)""": "YAML",
     r"""[\[(]\s*'[ #]+['\\]|=\s*[\[({][\s\[(]*["']""": "a program's source, and not JSON",
+    r'"#{3,}(?:",|\\n)': "JSON with other text round it",
     r"#[,;\t]#[,;\t]#|\A.*[,;\t].*\n.*[,;\t]\"?[ #]{3}": "a CSV table or a spreadsheet's rows",
     r"(?m)(?:^[\[ ]*[0-9](?:[ ,\t]*[0-9]){2,}[\], \r]*\n){3}": _NUMBERS,
     r"(?m)^# # # # #": "a board with a space between its squares",
