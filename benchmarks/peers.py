@@ -9,6 +9,7 @@ import numpy as np
 
 BOARDS = 4096
 SECONDS = 2.0
+LEVELS = 8  # the same ones for gym-sokoban and the stand-in, since the seeds are the same
 
 
 def jumanji() -> float:
@@ -76,7 +77,7 @@ def levels_a_second(env_class: Any, count: int) -> float:
 def gym_sokoban_levels() -> float:
     from gym_sokoban.envs import SokobanEnv
 
-    return levels_a_second(SokobanEnv, 8)
+    return levels_a_second(SokobanEnv, LEVELS)
 
 
 if __name__ == "__main__":

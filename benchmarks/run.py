@@ -13,7 +13,7 @@ import cores
 import gymnasium
 import numpy as np
 import player
-from peers import BOARDS, SECONDS, levels_a_second
+from peers import BOARDS, LEVELS, SECONDS, levels_a_second
 
 from sokoban_agents.gym_sokoban.envs import SokobanEnv
 from sokoban_agents.unity.building import ensure_dotnet_player
@@ -74,9 +74,9 @@ def show(path: str, ours: float, peer_name: str, theirs: float) -> None:
 
 def making_levels(peer_python: str) -> None:
     SokobanEnv()  # compile
-    ours, theirs = levels_a_second(SokobanEnv, 500), peer(peer_python, "levels")
+    ours, theirs = levels_a_second(SokobanEnv, LEVELS), peer(peer_python, "levels")
     print(
-        f"A new 10x10 level with four boxes takes the stand-in {1000 / ours:.2f} ms, and "
+        f"A new 10x10 level with four boxes takes the stand-in {1000 / ours:.0f} ms, and "
         f"gym-sokoban {1 / theirs:.1f} s: {ours / theirs:,.0f}x"
     )
 
