@@ -65,6 +65,11 @@ def test_a_bad_level_is_found_at_its_line_and_the_rest_are_kept(saved):
     assert any("line 5: level '2'" in str(one) and "'x'" in str(one) for one in found.problems)
 
 
+def test_a_bad_plain_board_keeps_its_own_problem():
+    with pytest.raises(sa.SokobanError, match="no player"):
+        sa.read_levels("#########\n# # # # #\n#  $ .  #\n#########")
+
+
 def test_a_title_in_brackets_is_not_json():
     assert sa.read_levels(f'["First"]\n{A}')[0].board == A
 
@@ -90,7 +95,7 @@ def test_a_title_in_brackets_is_not_json():
         ("#,#,#,#,#\n#,@,$,.,#\n#,#,#,#,#\n", "CSV"),
         ("# # # # #\n# @ $ . #\n# # # # #\n", "space between"),
         ("<!DOCTYPE html><html><br></html>", "web page"),
-        ('<?xml version="1.0"?><map></map>', "XML of another kind"),
+        ('<?xml version="1.0"?><map></map>', "XML other than"),
         ("(define (problem p1) (:domain sokoban))", "PDDL"),
         ("version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
         (gzip.compress(A.encode()), "compressed"),

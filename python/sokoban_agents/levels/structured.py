@@ -88,7 +88,7 @@ def _credit(attributes: dict[str, str]) -> tuple[str, ...]:
 # JSON and JSON Lines.
 
 
-_JSON_START = re.compile(r'\ufeff?\s*(?:\[[\s\[]*(?:["{\]]|[0-9]+\s*,)|\{\s*["}]|" *#+\\[rn])')
+_JSON_START = re.compile(r'\ufeff?\s*(?:\[[\s\[]*(?:["{\]]|[0-9]+\s*,|\Z)|\{\s*["}]|" *#+\\[rn])')
 _ASIDE = re.compile(r"^\ufeff?[ \t]*(?:```|//|# \w).*", re.MULTILINE)  # a code fence or a comment
 _BARE_ROW = re.compile(r"^[ \t]*#(?! \w)", re.MULTILINE)
 _STRING = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*"?)')
@@ -239,19 +239,22 @@ _BINARY_FORMS = {
 _TEXT_FORMS = {
     r"\Aversion https://git-lfs": "a Git LFS pointer, in place of the file that it stands for",
     r"(?i)<!DOCTYPE html|<html": "a web page",
-    r"(?s)\A(?!.*<SokobanLevels)\s*(?:<\?xml[^>]*>\s*)?<[a-zA-Z].*</": "XML of another kind than .slc",
+    r"(?s)\A(?!.*<SokobanLevels)\s*(?:<\?xml[^>]*>\s*)?<[a-zA-Z].*</": "XML other than .slc",
     r"\(define\s*\(": "a PDDL problem",
-    r"""(?m)^ *(?:- +)+["'][ #]+["']|^ *(?:- )?\w+: *(?:\|[-+]?\s*$|"[ #]+\\n)""": "YAML",
+    r"""(?m)^ *(?:- +)+["'][ #]+["']|^ *(?:- )?\w+: *"[ #]+\\n""": "YAML",
     r"""[\[(]\s*'[ #]+['\\]|=\s*[\[({][\s\[(]*["']""": "a program's source, and not JSON",
     r'"#{3,}(?:",|\\n)': "JSON with other text round it",
-    r"#[,;\t]#[,;\t]#|\A.*[,;\t].*\n.*[,;\t]\"?[ #]{3}": "a CSV table or a spreadsheet's rows",
+    r"#[,;\t]#[,;\t]#|\A[\w\"].*\n(?:[^;\n].*[,;\t]\"?|\") *###": "a CSV table or a spreadsheet's rows",
     r"(?m)(?:^[\[ ]*[0-9](?:[ ,\t]*[0-9]){2,}[\], \r]*\n){3}": _NUMBERS,
     r"(?m)^# # # # #": "a board with a space between its squares",
 }
+_WALL_ROW = re.compile(r"^[ \t]*#{3,}\s*$", re.MULTILINE)
 
 
 def unread_form(content: str | bytes) -> FormError | None:
     """An error that names its form, if known. Give text only if it had no level, and cut short."""
+    if isinstance(content, str) and _WALL_ROW.search(content):
+        return None  # it has a plain board, whose own problem says more
     forms: dict[Any, str] = _TEXT_FORMS if isinstance(content, str) else _BINARY_FORMS
     find = re.search if isinstance(content, str) else re.match
     for pattern, form in forms.items():
