@@ -51,12 +51,12 @@ _HOMES = {
     "replay": "envs.replay",
     "solve": "solving",
     "train": "training.train",
-    "write_dataset": "datasets.writing",
+    "write_dataset": "datasets",
     "write_levels": "maps",
 }
 
 if TYPE_CHECKING:
-    from sokoban_agents.datasets.writing import write_dataset
+    from sokoban_agents.datasets import write_dataset
     from sokoban_agents.envs.replay import replay
     from sokoban_agents.envs.single import make
     from sokoban_agents.envs.vector import make_vec

@@ -46,7 +46,7 @@ def dataset(
 ) -> None:
     """Write the solver's solutions as demonstrations."""
     from sokoban_agents.cli import console
-    from sokoban_agents.datasets.writing import describe_left_out, write_dataset
+    from sokoban_agents.datasets import describe_left_out, write_dataset
     from sokoban_agents.text import counted
 
     written = write_dataset(

@@ -182,7 +182,7 @@ def test_a_hint_falls_back_on_it(monkeypatch):
 
 
 def test_a_dataset_falls_back_on_it_on_request(tmp_path, monkeypatch):
-    monkeypatch.setattr("sokoban_agents.datasets.formats._SHARE_FOR_FEWEST_MOVES", 1e-3)
+    monkeypatch.setattr("sokoban_agents.datasets._SHARE_FOR_FEWEST_MOVES", 1e-3)
     small = sa.read_levels("7x7/valid")[0]
     sa.write_levels(maps := tmp_path / "maps.txt", [small, WAREHOUSE])
     out = tmp_path / "solutions.jsonl"
