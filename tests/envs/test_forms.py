@@ -342,6 +342,7 @@ def test_one_boards_info_always_has_the_same_keys(actions):
 
 def test_minari_records_planes_with_their_infos(tmp_path, monkeypatch):
     minari = pytest.importorskip("minari")
+    pytest.importorskip("jax")  # which its collector needs
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     env = minari.DataCollector(sa.make("######|#@$ .#|######", dtype="float32"), record_infos=True)
     seen = [env.reset(seed=0)[0], env.step(3)[0], env.step(3)[0]]
