@@ -44,6 +44,15 @@ def test_force_replaces_the_run_that_the_same_command_made():
     assert contents("results/q") == first
 
 
+@pytest.mark.parametrize("name", ["configuration.yaml", "Sokoban.pkl", "summary.json"])
+def test_force_spares_a_folder_that_is_not_a_run(name):
+    Path("results/paper").mkdir(parents=True)
+    Path("results/paper", name).write_text("mine")
+    with pytest.raises(sa.SokobanError, match="replaces only a run"):
+        sa.train("q.yaml", run_id="paper", force=True)
+    assert [path.read_text() for path in Path("results/paper").iterdir()] == ["mine"]
+
+
 def test_force_refuses_to_guess():
     sa.train("q.yaml")
     sa.train("q.yaml")

@@ -97,10 +97,14 @@ def runs_named(results_dir: Path, name: str) -> list[Path]:
 def run_configured_by(config_file: Path) -> Path | None:
     """The run whose own config this is. A user's file may have the same name, but no run by it."""
     folder = config_file.parent
-    signs = (SUMMARY_FILE, CHECKPOINT_FILE, EPISODES_FILE, LOGS, _LOCK_FILE, f"{MODEL_STEM}.onnx")
-    if config_file.name != CONFIG_FILE or not any((folder / name).exists() for name in signs):
+    if config_file.name != CONFIG_FILE or not _was_trained_in(folder):
         return None
     return folder if folder.name.strip(".") else folder.resolve()
+
+
+def _was_trained_in(folder: Path) -> bool:
+    signs = (SUMMARY_FILE, CHECKPOINT_FILE, EPISODES_FILE, LOGS, _LOCK_FILE, f"{MODEL_STEM}.onnx")
+    return any((folder / name).exists() for name in signs)
 
 
 # Locking and clearing
@@ -112,6 +116,12 @@ def check_available(folder: Path, resume: bool, force: bool) -> None:
         raise SokobanError("Choose --resume or --force, not both.")
     if resume and not (folder.is_dir() and (is_run(folder) or not is_in_use(folder))):
         raise SokobanError(f"There is no run at {folder} to resume. Check --run-id.")
+    if force and not _was_trained_in(folder):  # it may be a study's, or the user's own
+        for path in (path for name in (*_RUN_FILES, "summary.json") for path in folder.glob(name)):
+            raise SokobanError(
+                f"{folder} holds {path.name} but no run, and --force replaces only a run. Choose "
+                "another --run-id."
+            )
     if not (resume or force) and is_in_use(folder):
         raise SokobanError(
             f"The run id '{folder.name}' is in use at {folder}. Choose another --run-id, "
