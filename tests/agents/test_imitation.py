@@ -12,9 +12,9 @@ from sokoban_agents.levels import WALL, orient, read_levels
 from sokoban_agents.models.export import OPERATORS
 from sokoban_agents.models.guides import guide_in
 from sokoban_agents.models.loading import load_model, model_file
+from sokoban_agents.networks.muon import orthogonalised
 from sokoban_agents.networks.push_batches import batch_of, judged
 from sokoban_agents.networks.push_network import Heads, PushNetwork
-from sokoban_agents.networks.push_optimizer import orthogonalised
 from sokoban_agents.solver.guided import guided_search
 from sokoban_agents.solver.labels import Teacher, room_of
 from support import drawn

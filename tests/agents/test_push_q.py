@@ -5,16 +5,16 @@ import pytest
 import torch
 
 import sokoban_agents as sa
-from sokoban_agents.agents.push_q.learner import backed_up, density_loss, plans_of
+from sokoban_agents.agents.easier_copies import Generated, LevelSampler
+from sokoban_agents.agents.push_q.learner import backed_up, plans_of
 from sokoban_agents.agents.push_q.play import LOST, UNTRIED, WON, boxes_of
-from sokoban_agents.agents.push_q.settings import Generated
-from sokoban_agents.agents.push_q.trainer import LevelSampler
 from sokoban_agents.envs.game import open_game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import BUNDLE
 from sokoban_agents.generator import generate
 from sokoban_agents.levels import GOAL, WALL
 from sokoban_agents.models.loading import model_file
+from sokoban_agents.networks.floor_network import density_loss
 from sokoban_agents.runs.provenance import read_provenance
 from sokoban_agents.serialize import flattened, inflated
 from support import command, drawn
@@ -198,7 +198,8 @@ def test_a_run_called_rewards_keeps_its_name(tmp_path, monkeypatch):
 def test_busy_and_large_channels_are_pressed_down_and_rare_ones_lifted():
     densities = torch.tensor([0.0, 0.01, 0.08, 0.1, 0.4, 0.01])
     outputs = (densities * torch.tensor([1, 1, 1, 1, 1, 3])).requires_grad_()
-    (penalties,) = torch.autograd.grad(density_loss(outputs, densities, 0.1), outputs)
+    activity = torch.stack([outputs, densities])[None]
+    (penalties,) = torch.autograd.grad(density_loss(activity, 0.1), outputs)
     assert penalties.tolist() == pytest.approx([-1, -1, -0.25, 0, 0.75, 1], abs=1e-4)
 
 
@@ -208,6 +209,6 @@ def test_training_draws_the_channels_towards_the_density_that_is_asked_for():
     def reached(density, weight):
         changes = {"density": density, "density_weight": weight, "reuse": 8}
         trained = finished(trainer({f"hyperparameters.{key}": one for key, one in changes.items()}))
-        return trained._learner._forward(grids, boxes_of(grids, 2))[0].densities.mean().item()
+        return trained._learner._forward(grids, boxes_of(grids, 2))[0].activity[:, 1].mean().item()
 
     assert reached(0.1, 1) + 0.1 < reached(0.1, 0) < reached(0.8, 1) - 0.1

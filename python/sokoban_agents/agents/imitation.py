@@ -27,6 +27,7 @@ from sokoban_agents.models.network_policy import NetworkPolicy
 from sokoban_agents.models.policy import Metadata, Policy
 from sokoban_agents.networks.devices import choose_device, gains_by_bfloat16, seeded_weights
 from sokoban_agents.networks.move_network import NetworkSettings
+from sokoban_agents.networks.muon import Muon, rate_share
 from sokoban_agents.networks.push_batches import (
     Batch,
     batch_of,
@@ -37,7 +38,6 @@ from sokoban_agents.networks.push_batches import (
     place,
 )
 from sokoban_agents.networks.push_network import Heads, PushNetwork
-from sokoban_agents.networks.push_optimizer import PushOptimiser, rate_share
 from sokoban_agents.solver.labels import BEST, FATAL, PLANNED, UNSURE, Labels, Teacher
 from sokoban_agents.training.checkpointed import CheckpointedTrainer
 from sokoban_agents.training.trainer import LEVELS_CHANGED
@@ -82,7 +82,7 @@ def losses(heads: Heads, batch: Batch, pushes_left: Bytes) -> dict[str, Tensor]:
     }
 
 
-class ImitationLearner(PushOptimiser):
+class ImitationLearner(Muon):
     def __init__(self, network: PushNetwork) -> None:
         is_quicker = gains_by_bfloat16(network.heads.device)
         super().__init__(network, torch.bfloat16 if is_quicker else torch.float32)

@@ -15,9 +15,9 @@ if TYPE_CHECKING:  # a table never waits for PyTorch to load
 
 def suited_to_game(network: "NetworkSettings", agent: Agent[Any]) -> "NetworkSettings":
     """A symmetric network could not learn a rule that has a direction, as gravity has."""
-    if network.kind == "imitation":
+    if network.kind in ("imitation", "memory"):
         raise SokobanError(
-            "The network kind `imitation` scores pushes. Use mlp, conv or symmetric."
+            f"The network kind `{network.kind}` is another learner's. Use mlp, conv or symmetric."
         )
     if agent.setup.symmetric or network.kind != "symmetric":
         return network

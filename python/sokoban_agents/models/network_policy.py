@@ -28,6 +28,7 @@ from sokoban_agents.models.policy import (
     remembering,
 )
 from sokoban_agents.models.table import keys_of
+from sokoban_agents.networks.memory_network import MemoryNetwork
 from sokoban_agents.networks.move_network import NetworkSettings, SymmetricNetwork, build_network
 from sokoban_agents.networks.orientations import orientations
 from sokoban_agents.networks.push_network import PushNetwork
@@ -67,7 +68,7 @@ class NetworkPolicy(Policy):
         convolutional = architecture is not None and architecture.convolutional
         self.any_size = convolutional and metadata.view.kind == "board"
         self.classic_only = isinstance(network, PushNetwork)  # it works out where pushes lead
-        self._symmetric = averaged or isinstance(network, SymmetricNetwork)
+        self._symmetric = averaged or isinstance(network, SymmetricNetwork | MemoryNetwork)
         self._memory_channels: int = getattr(network, "memory_channels", 0)
         self.remembers = self.wants_env_ids = self._memory_channels > 0
         if self.remembers and averaged:

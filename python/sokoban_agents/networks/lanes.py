@@ -18,7 +18,8 @@ from sokoban_agents.arrays import Floats, Records
 GRAIN = 8
 """A row's length is a multiple of this."""
 
-_PART = ir.VectorType(ir.FloatType(), GRAIN)
+WORD = 64
+"""The numbers that `positive_bits` looks at."""
 
 
 def as_rows(array: Floats) -> Records:
@@ -27,52 +28,64 @@ def as_rows(array: Floats) -> Records:
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
-    def __init__(self, parts: int) -> None:
-        self.parts = parts
-        super().__init__(f"Lanes({parts})")
+    """Parts as wide as the widest registers. LLVM splits them where registers are narrower."""
+
+    def __init__(self, count: int) -> None:
+        widths = [2 * GRAIN] * (count // (2 * GRAIN)) + [GRAIN] * (count // GRAIN % 2)
+        self.parts = [ir.VectorType(ir.FloatType(), width) for width in widths]
+        super().__init__(f"Lanes({count})")
 
 
 @register_model(_Lanes)
 class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: _Lanes) -> None:
-        super().__init__(manager, kind, ir.ArrayType(_PART, kind.parts))
+        super().__init__(manager, kind, ir.LiteralStructType(kind.parts))
 
 
 def _lanes_of(rows: Any) -> _Lanes:
-    return _Lanes(rows.dtype.size // (4 * GRAIN))
+    return _Lanes(rows.dtype.size // 4)
 
 
-def _joined(builder: Any, kind: _Lanes, part: Callable[[int], Any]) -> Any:
-    return cgutils.pack_array(builder, [part(index) for index in range(kind.parts)])
+def _joined(builder: Any, kind: _Lanes, make: Callable[[int, Any], Any]) -> Any:
+    return cgutils.pack_struct(builder, [make(*numbered) for numbered in enumerate(kind.parts)])
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, part: int) -> Any:
+def _address(
+    context: Any, builder: Any, signature: Any, arguments: Any, index: int, part: Any
+) -> Any:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    row = builder.bitcast(builder.gep(data, [arguments[1]]), _PART.as_pointer())
-    return builder.gep(row, [cgutils.int32_t(part)])
+    row = builder.bitcast(builder.gep(data, [arguments[1]]), ir.FloatType().as_pointer())
+    return builder.bitcast(
+        builder.gep(row, [cgutils.int32_t(2 * GRAIN * index)]), part.as_pointer()
+    )
+
+
+def _picked(builder: Any, vector: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(cgutils.int32_t, len(lanes))(lanes))
 
 
 def _zeros(_typing: Any, rows: Any) -> Any:
     def generate(_context: Any, builder: Any, signature: Any, _arguments: Any) -> Any:
-        return _joined(builder, signature.return_type, lambda _: _PART(None))
+        return _joined(builder, signature.return_type, lambda _, part: part(None))
 
     return _lanes_of(rows)(rows), generate
 
 
 def _read(_typing: Any, rows: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def part(index: int) -> Any:
-            return builder.load(_address(context, builder, signature, arguments, index), align=4)
+        def load(index: int, part: Any) -> Any:
+            address = _address(context, builder, signature, arguments, index, part)
+            return builder.load(address, align=4)
 
-        return _joined(builder, signature.return_type, part)
+        return _joined(builder, signature.return_type, load)
 
     return _lanes_of(rows)(rows, types.intp), generate
 
 
 def _write(_typing: Any, rows: Any, row: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        for index in range(lanes.parts):
-            address = _address(context, builder, signature, arguments, index)
+        for index, part in enumerate(lanes.parts):
+            address = _address(context, builder, signature, arguments, index, part)
             builder.store(builder.extract_value(arguments[2], index), address, align=4)
 
     return types.void(rows, types.intp, lanes), generate
@@ -80,36 +93,56 @@ def _write(_typing: Any, rows: Any, row: Any, lanes: Any) -> Any:
 
 def _plus_product(_typing: Any, start: Any, factor: Any, lanes: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        def part(index: int) -> Any:
+        def added(index: int, part: Any) -> Any:
             if factor == lanes:
                 one = builder.extract_value(arguments[1], index)
             else:
-                one = builder.insert_element(_PART(None), arguments[1], cgutils.int32_t(0))
-                one = builder.shuffle_vector(one, one, ir.VectorType(cgutils.int32_t, GRAIN)(None))
+                one = builder.insert_element(part(None), arguments[1], cgutils.int32_t(0))
+                one = _picked(builder, one, [0] * part.count)
             product = builder.fmul(one, builder.extract_value(arguments[2], index), flags=["fast"])
             return builder.fadd(
                 builder.extract_value(arguments[0], index), product, flags=["contract"]
             )
 
-        return _joined(builder, lanes, part)
+        return _joined(builder, lanes, added)
 
     return lanes(lanes, lanes if factor == lanes else types.float32, lanes), generate
 
 
 def _total(_typing: Any, lanes: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        summed = builder.extract_value(arguments[0], 0)
-        for index in range(1, lanes.parts):
-            summed = builder.fadd(summed, builder.extract_value(arguments[0], index))
+        summed, *grains = (
+            _picked(builder, builder.extract_value(arguments[0], index), [*range(at, at + GRAIN)])
+            for index, part in enumerate(lanes.parts)
+            for at in range(0, part.count, GRAIN)
+        )
+        for grain in grains:
+            summed = builder.fadd(summed, grain)
         number = ir.FloatType()
         add_up = cgutils.get_or_insert_function(
             builder.module,
-            ir.FunctionType(number, [number, _PART]),
+            ir.FunctionType(number, [number, summed.type]),
             "llvm.vector.reduce.fadd.v8f32",
         )
         return builder.call(add_up, [number(0), summed], fastmath=["reassoc"])
 
     return types.float32(lanes), generate
+
+
+def _positive_bits(_typing: Any, numbers: Any, first: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        word = ir.VectorType(ir.FloatType(), WORD)
+        loaded = builder.load(_address(context, builder, signature, arguments, 0, word), align=4)
+        return builder.bitcast(builder.fcmp_ordered(">", loaded, word(None)), ir.IntType(WORD))
+
+    return types.int64(numbers, types.intp), generate
+
+
+def _lowest_bit(_typing: Any, bits: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return types.int64(types.int64), generate
 
 
 zeros = intrinsic(_zeros)
@@ -126,3 +159,9 @@ plus_product = intrinsic(_plus_product)
 
 total = intrinsic(_total)
 """`total(lanes)` is their sum."""
+
+positive_bits = intrinsic(_positive_bits)
+"""`positive_bits(numbers, first)` has a bit for each of `WORD` float32 numbers that is above 0."""
+
+lowest_bit = intrinsic(_lowest_bit)
+"""`lowest_bit(bits)` is the place of the lowest bit that is set."""

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from sokoban_agents.arrays import Ints
 from sokoban_agents.config import Section
 from sokoban_agents.game.settings import View
+from sokoban_agents.networks.memory_network import MemoryNetwork
 from sokoban_agents.networks.orientations import OPPOSITE_TAPS, TAPS
 from sokoban_agents.networks.push_network import PushNetwork
 
@@ -20,7 +21,7 @@ _DIRECTIONS = 4
 class NetworkSettings(Section):
     """A network's architecture. A model file holds this and the weights, and no code."""
 
-    kind: Literal["mlp", "conv", "symmetric", "imitation"] = "mlp"
+    kind: Literal["mlp", "conv", "symmetric", "imitation", "memory"] = "mlp"
     hidden: tuple[Annotated[int, Field(ge=1, le=4096)], ...] = Field((128, 64), max_length=8)
     """The widths of the dense layers."""
     channels: int = Field(32, ge=1, le=256)
@@ -37,6 +38,8 @@ def build_network(settings: NetworkSettings, view: View) -> nn.Module:
     """A freshly initialised network."""
     if settings.kind == "imitation":
         return PushNetwork(settings.channels, settings.layers)
+    if settings.kind == "memory":
+        return MemoryNetwork(view.planes, settings.channels, settings.layers)
     if settings.kind == "symmetric":
         return SymmetricNetwork(settings, view)
     body: nn.Module = nn.Flatten()

@@ -15,7 +15,18 @@ from torch import Tensor
 
 from sokoban_agents.arrays import Floats, Ints, Records
 from sokoban_agents.jit import lean_kernel
-from sokoban_agents.networks.lanes import GRAIN, as_rows, plus_product, read, total, write, zeros
+from sokoban_agents.networks.lanes import (
+    GRAIN,
+    WORD,
+    as_rows,
+    lowest_bit,
+    plus_product,
+    positive_bits,
+    read,
+    total,
+    write,
+    zeros,
+)
 from sokoban_agents.networks.orientations import OPPOSITE_TAPS, TAPS
 from sokoban_agents.parallel import in_order
 
@@ -60,25 +71,35 @@ class _Trunk(torch.autograd.Function):
     def forward(
         ctx: Any, hidden: Tensor, trunk: Tensor, taps: Ints, learning: bool
     ) -> tuple[Tensor, Tensor]:
-        start, weights = hidden.detach().numpy(), np.ascontiguousarray(trunk.detach().numpy())
+        start, weights = hidden.detach().numpy(), trunk.detach().contiguous().numpy()
         blocks, channels = len(weights) // 2, start.shape[1]
         kept = blocks if learning else 1
-        result = np.zeros_like(start)
+        result = _empty(*start.shape)
+        result[0] = 0
 
         def work(rows: slice) -> tuple[_Part, Floats]:
             size = 1 + rows.stop - rows.start
             part = _Part(
                 rows,
                 np.maximum(taps[rows.start - 1 : rows.stop] - (rows.start - 1), 0).astype(np.int32),
-                np.empty((kept + 1, size, channels), np.float32),
+                _empty(kept + 1, size, channels),
                 np.empty((kept, size * channels), np.int32),
                 np.empty((kept, size * channels), np.float32),
                 np.zeros(kept, np.int64),
             )
             part.hidden[0, 0], part.hidden[0, 1:] = 0, start[rows]
-            tile = as_rows(np.empty((_TILE, channels), np.float32))
+            tile, pending = _empty(_TILE + 1, channels), np.empty((2, _TILE + 4), np.int32)
             activity = np.zeros((blocks, 2, channels), np.float32)
-            _forward(as_rows(weights), part.taps, as_rows(part.hidden), *part[3:], tile, activity)
+            _forward(
+                as_rows(weights),
+                part.taps,
+                as_rows(part.hidden),
+                *part[3:],
+                as_rows(tile),
+                tile.ravel(),
+                pending,
+                activity,
+            )
             result[rows] = part.hidden[blocks % (kept + 1), 1:]
             return part, activity
 
@@ -92,11 +113,12 @@ class _Trunk(torch.autograd.Function):
         ctx: Any, gradient: Tensor, by_activity: Tensor
     ) -> tuple[Tensor, Tensor, None, None]:
         weights = _firsts_turned(ctx.weights)
-        given, result = gradient.numpy(), np.zeros(gradient.shape, np.float32)
+        given, result = gradient.numpy(), _empty(*gradient.shape)
+        result[0] = 0
 
         def work(part: _Part) -> Floats:
-            flowing, by_weight = np.zeros_like(part.hidden[:2]), np.zeros_like(weights)
-            flowing[0, 1:] = given[part.rows]
+            flowing, by_weight = _empty(2, *part.hidden.shape[1:]), _empty(*weights.shape)
+            flowing[0, 0], flowing[0, 1:], by_weight[:] = 0, given[part.rows], 0
             saved = (part.taps, as_rows(part.hidden), *part[3:])
             _backward(
                 as_rows(weights),
@@ -112,6 +134,11 @@ class _Trunk(torch.autograd.Function):
         return torch.from_numpy(result), torch.from_numpy(_firsts_turned(by_weight)), None, None
 
 
+def _empty(*shape: int) -> Floats:
+    """PyTorch starts an array on a line of the processor's cache, which NumPy does not."""
+    return torch.empty(shape, dtype=torch.float32, device="cpu").numpy()
+
+
 def _shares(taps: Ints) -> list[slice]:
     """Runs of rows, each of whole positions: no tap leads from one run into the next."""
     threads = min(torch.get_num_threads(), len(taps) // _ROWS_WORTH_A_THREAD)
@@ -124,9 +151,9 @@ def _shares(taps: Ints) -> list[slice]:
 
 def _firsts_turned(weights: Floats) -> Floats:
     """Each block's first layer transposed tap by tap, so that a row belongs to a channel of `a`."""
-    turned, channels = weights.copy(), weights.shape[2]
+    turned, channels = _empty(*weights.shape), weights.shape[2]
     by_tap = weights[::2].reshape(-1, TAPS, channels, channels)
-    turned[::2] = by_tap.swapaxes(2, 3).reshape(turned[::2].shape)
+    turned[::2], turned[1::2] = by_tap.swapaxes(2, 3).reshape(turned[::2].shape), weights[1::2]
     return turned
 
 
@@ -139,6 +166,8 @@ def _forward(
     values: Floats,
     counts: Ints,
     tile: Records,
+    flat_tile: Floats,
+    pending: Ints,
     activity: Floats,
 ) -> None:
     """Fill each layer of `hidden` from the one before, going round if there are too few."""
@@ -149,25 +178,22 @@ def _forward(
         listed, count = places[slot], 0
         for top in range(1, len(taps), _TILE):
             height = min(_TILE, len(taps) - top)
-            for row in range(height):
+            for row in range(_TILE):
                 write(tile, row, zeros(tile))
+            for row in range(height):
                 write(after, top + row, read(before, top + row))
             for tap in range(TAPS):
-                for row in range(height):
-                    if taps[top + row, tap]:
-                        source, summed = before[taps[top + row, tap]].lanes, read(tile, row)
-                        for channel in range(channels):
-                            weight = read(first, tap * channels + channel)
-                            summed = plus_product(summed, source[channel], weight)
-                        write(tile, row, summed)
-            start = count
-            for row in range(height):
-                for channel in range(channels):
-                    listed[np.uint64(count)] = (top + row) << _CHANNEL_BITS | channel
-                    count += tile[row].lanes[channel] > 0
-            for index in range(start, count):
-                row, channel = divmod(listed[index], 1 << _CHANNEL_BITS)
-                values[slot, index] = tile[row - top].lanes[channel]
+                _add_tap(tile, before, first, taps[top : top + height], tap, pending)
+            for word in range(0, height * channels, WORD):
+                bits = positive_bits(flat_tile, word)
+                while bits:
+                    place, bits = np.uint64(word + lowest_bit(bits)), bits & bits - 1
+                    row, channel = divmod(place, np.uint64(channels))
+                    listed[np.uint64(count)] = (top + np.int64(row)) << _CHANNEL_BITS | np.int64(
+                        channel
+                    )
+                    values[slot, np.uint64(count)] = flat_tile[place]
+                    count += 1
         counts[slot] = count
 
         write(after, 0, zeros(tile))
@@ -180,6 +206,34 @@ def _forward(
                 target, weight = taps[row, _OPPOSITE[tap]], read(second, tap * channels + channel)
                 write(after, target, plus_product(read(after, target), value, weight))
         write(after, 0, zeros(tile))  # it took what fell on walls, which is quicker than asking
+
+
+@lean_kernel
+def _add_tap(
+    tile: Records, squares: Records, weights: Records, taps: Ints, tap: int, pending: Ints
+) -> None:
+    """Add one tap of a convolution to each row of the tile, unless it reads a wall.
+
+    Four rows share each read of the weights. The tile's spare last row makes up the numbers.
+    """
+    channels, rows, sources, count = len(tile[0].lanes), pending[0], pending[1], 0
+    for row in range(len(taps)):
+        rows[np.uint64(count)], sources[np.uint64(count)] = row, taps[row, tap]
+        count += taps[row, tap] != 0
+    rows[count : count + 4], sources[count : count + 4] = _TILE, 0
+    for i in range(0, count, 4):
+        a, b = read(tile, rows[i]), read(tile, rows[i + 1])
+        c, d = read(tile, rows[i + 2]), read(tile, rows[i + 3])
+        for_a, for_b = squares[sources[i]].lanes, squares[sources[i + 1]].lanes
+        for_c, for_d = squares[sources[i + 2]].lanes, squares[sources[i + 3]].lanes
+        for channel in range(channels):
+            weight = read(weights, tap * channels + channel)
+            a, b = plus_product(a, for_a[channel], weight), plus_product(b, for_b[channel], weight)
+            c, d = plus_product(c, for_c[channel], weight), plus_product(d, for_d[channel], weight)
+        write(tile, rows[i], a)
+        write(tile, rows[i + 1], b)
+        write(tile, rows[i + 2], c)
+        write(tile, rows[i + 3], d)
 
 
 @lean_kernel

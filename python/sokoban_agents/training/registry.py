@@ -23,6 +23,7 @@ BUILT_IN = {
     "profit_sharing": "profit_sharing:ProfitSharingTrainer",
     "imitation": "imitation:ImitationTrainer",
     "push_q": "push_q.trainer:PushQTrainer",
+    "move_ppo": "move_ppo:MovePpoTrainer",
     "td_guide": "td_guide:TdGuideTrainer",
     "ppo": "ppo.trainer:PpoTrainer",
 }

@@ -30,9 +30,10 @@ from sokoban_agents.agents.push_q.play import LOST, UNTRIED, WON, Experience, bo
 from sokoban_agents.agents.push_q.settings import PushQSettings
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
 from sokoban_agents.jit import kernel
+from sokoban_agents.networks.floor_network import density_loss, plan_loss
+from sokoban_agents.networks.muon import Muon
 from sokoban_agents.networks.push_batches import batch_of_grids
 from sokoban_agents.networks.push_network import PushNetwork
-from sokoban_agents.networks.push_optimizer import PushOptimiser
 
 _MOST_SWEEPS = 50
 _SETTLED = 1e-4
@@ -41,7 +42,6 @@ _EPSILON = 1e-9
 _NEVER = -1e4
 _TINY = 1e-6
 _SHARPNESS = 10
-_LARGE = 2.0
 _POLICY_IN_PLAY, _VALUE_IN_PLAY = 2.0, 3.0
 
 
@@ -140,13 +140,10 @@ class Outputs(NamedTuple):
     value_logits: Tensor
     planned: Tensor
     """By floor square and direction."""
-    activations: Tensor
-    """By block and channel: a square's mean output from its ReLU."""
-    densities: Tensor
-    """Likewise: the share of the squares on which its ReLU is open."""
+    activity: Tensor
 
 
-def losses(outputs: Outputs, samples: Any, planned: Tensor, owners: Tensor) -> dict[str, Tensor]:
+def losses(outputs: Outputs, samples: Any, plans: Tensor, owners: Tensor) -> dict[str, Tensor]:
     """Cross-entropies, each a mean over the positions.
 
     value:  Q(s, a) against y(s, a), for the pushes that were tried
@@ -165,29 +162,18 @@ def losses(outputs: Outputs, samples: Any, planned: Tensor, owners: Tensor) -> d
     log_policy = outputs.scores.masked_fill(~samples.legal, _NEVER).log_softmax(dim=1)
     stakes = torch.where(won, 1.0, samples.targets.amax(dim=1))  # in a lost position, all is one
 
-    misplanned = binary_cross_entropy_with_logits(outputs.planned, planned, reduction="none")
-    sizes = torch.bincount(owners, minlength=len(weights))
     return {
         "value": weights @ (errors * samples.tried).sum(dim=1),
         "policy": -(weights * stakes) @ (wished * log_policy).sum(dim=1),
-        "plan": (won / (sizes * len(won)))[owners] @ misplanned.mean(dim=1),
+        "plan": plan_loss(outputs.planned, plans, owners, won),
     }
 
 
-def density_loss(activations: Tensor, densities: Tensor, wanted: float) -> Tensor:
-    """Draws each density d towards `wanted`, by a penalty of max(-1, 1 - wanted / d) on its output.
+class PushQLearner(Muon):
+    network: PushNetwork
 
-    A CPU skips the zeros, so busy channels are pressed down. Rare ones are lifted, since a ReLU
-    that never opens has no gradient, and is lost for good. Large activations take the full
-    penalty, or else a rare channel could lower the loss without limit by growing.
-    """
-    penalties: Tensor = (1 - wanted / (densities.detach() + _TINY)).clamp(min=-1)
-    return (penalties.masked_fill(activations > _LARGE * densities, 1) * activations).sum()
-
-
-class PushQLearner(PushOptimiser):
     def __init__(self, network: PushNetwork, settings: PushQSettings) -> None:
-        super().__init__(network, torch.float32)
+        super().__init__(network)
         self._settings = settings
 
     @torch.no_grad()
@@ -214,13 +200,11 @@ class PushQLearner(PushOptimiser):
         boxes = boxes_of(samples.grids, samples.legal.shape[1] // 4)
         outputs, rows = self._forward(samples.grids, boxes)
         owners, squares = np.nonzero(rows)
-        planned = (samples.plans[owners, squares, None] >> np.arange(4) & 1).astype(np.float32)
+        plans = self._tensor(samples.plans[owners, squares])
         given = Samples._make(map(self._tensor, samples))
-        parts = losses(outputs, given, self._tensor(planned), self._tensor(owners))
+        parts = losses(outputs, given, plans, self._tensor(owners))
         helping = settings.policy_weight * parts["policy"] + settings.plan_weight * parts["plan"]
-        sparing = settings.density_weight * density_loss(
-            outputs.activations, outputs.densities, settings.density
-        )
+        sparing = settings.density_weight * density_loss(outputs.activity, settings.density)
         self.descend(parts["value"] + helping + sparing, learning_rate)
         return {name: loss.item() for name, loss in parts.items()}
 
@@ -232,8 +216,7 @@ class PushQLearner(PushOptimiser):
         at_boxes = self._tensor(np.take_along_axis(rows, boxes, axis=1).astype(np.int64))
         shared = heads.pushes_left[at_boxes].sum(dim=1, keepdim=True)
         scores, fatal = heads.push[at_boxes].flatten(1), heads.fatal[at_boxes].flatten(1)
-        activations, densities = (heads.activity / len(taps)).unbind(dim=1)
-        return Outputs(scores, -fatal - shared, heads.planned[1:], activations, densities), rows
+        return Outputs(scores, -fatal - shared, heads.planned[1:], heads.activity / len(taps)), rows
 
     def _tensor(self, array: Any) -> Tensor:
         return torch.from_numpy(array).to(self.network.heads.device)

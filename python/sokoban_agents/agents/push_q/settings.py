@@ -2,18 +2,8 @@
 
 from pydantic import Field
 
+from sokoban_agents.agents.easier_copies import Generated
 from sokoban_agents.config import Section
-from sokoban_agents.game.sizes import read_sizes
-from sokoban_agents.training.config import Range, Size
-
-
-class Generated(Section):
-    """The levels to play when there are no `maps`."""
-
-    size: Size = read_sizes(10)
-    boxes: Range = (4, 4)
-    exclude: tuple[str, ...] = ()
-    """Level files whose rooms are never generated."""
 
 
 class PushQSettings(Section):

@@ -1,4 +1,4 @@
-"""Gradient descent that keeps the push network the same in all eight orientations of a board.
+"""Gradient descent that keeps a floor network the same in all eight orientations of a board.
 
 Turning or mirroring a board only reorders the four directions. Hidden channels are plain, or
 come in fours that are reordered likewise. The weights that such a reordering exchanges form an
@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from sokoban_agents.networks.push_network import PushNetwork
+from sokoban_agents.networks.floor_network import FloorNetwork
 
 _MOMENTUM = 0.9
 _WEIGHT_DECAY = 0.02
@@ -44,13 +44,16 @@ def orthogonalised(matrices: Tensor, precision: torch.dtype) -> Tensor:
     return x.float()
 
 
-class PushOptimiser:
-    """Muon for the trunk and Adam for the rest, on weights that it keeps symmetric."""
+class Muon:
+    """Muon for the trunk and Adam for the rest, on weights that it can keep symmetric."""
 
-    def __init__(self, network: PushNetwork, precision: torch.dtype) -> None:
+    def __init__(
+        self, network: FloorNetwork, precision: torch.dtype = torch.float32, symmetric: bool = True
+    ) -> None:
         self.network, self.precision = network, precision
-        self._orbits = _orbits_of(len(network.heads), network.heads.device)
-        self._adam = torch.optim.Adam([network.stem, network.heads], betas=(0.9, 0.98))
+        self._orbits = _orbits_of(network, 8 if symmetric else 1)
+        rest = [weight for weight in network.parameters() if weight is not network.trunk]
+        self._adam = torch.optim.Adam(rest, betas=(0.9, 0.98))
         self._momentum = torch.zeros_like(network.trunk)
         for name, weight in network.named_parameters():
             weight.data = self._orbits[name].copied(weight.data)
@@ -106,17 +109,22 @@ class _Orbits:
         return (sums[:, self._first] / self._size).view_as(gradient)
 
 
-def _orbits_of(channels: int, device: torch.device) -> dict[str, _Orbits]:
-    """The orbits of each weight of a `PushNetwork`, by name."""
+def _orbits_of(network: FloorNetwork, orientations: int) -> dict[str, _Orbits]:
+    """The orbits of each weight that a network may have, by name."""
+    channels, device = len(network.heads), network.heads.device
     fours = 3 * channels // 16
     hidden = _channels(channels - 4 * fours, fours)
-    features, heads = _channels(4, 1), torch.cat([_channels(0, 3), _channels(1, 0) + 12], dim=1)
+    heads = torch.cat([_channels(0, 3), _channels(1, 0) + 12], dim=1)
     shapes = {
-        "stem": (_tapped(features), hidden),
+        "stem": (_tapped(_channels(*network.features)), hidden),
+        "recall": (hidden, hidden),
         "trunk": (_tapped(hidden), hidden),
         "heads": (hidden, heads),
     }
-    return {name: _Orbits(a.to(device), b.to(device)) for name, (a, b) in shapes.items()}
+    return {
+        name: _Orbits(rows[:orientations].to(device), columns[:orientations].to(device))
+        for name, (rows, columns) in shapes.items()
+    }
 
 
 def _channels(plain: int, fours: int) -> Tensor:
