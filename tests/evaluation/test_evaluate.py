@@ -153,3 +153,9 @@ def test_intervals_narrow_with_levels_and_widen_with_disagreeing_seeds():
     assert interval([0, 1] * 5000) == pytest.approx((0.49, 0.51), abs=0.002)
     assert interval([[0] * 100, [1] * 100]) == (0, 1)
     assert interval([1] * 10) == pytest.approx((0.722, 1), abs=0.001)
+
+
+def test_the_move_ratio_is_over_the_solved_levels():
+    result = evaluate(scripted(HARDER, "lluurrdldlu"), [HARDER, EASY])
+    assert [level.move_ratio for level in result.levels] == [11 / 5, None]
+    assert (result.solve_rate, result.move_ratio) == (0.5, 11 / 5)

@@ -14,7 +14,7 @@ from sokoban_agents.report.runs import summary_of
 from sokoban_agents.studies.jobs import perform
 from sokoban_agents.studies.lead import lead, leads
 from sokoban_agents.studies.study import gather
-from sokoban_agents.studies.summary import Row, Summary, read_summary, write_summary
+from sokoban_agents.studies.summary import Row, RunSummary, Summary, read_summary, write_summary
 
 GRID = {"hyperparameters.alpha": [0.1, 0.5], "game": {"mask": ["none", "deadlock"]}}
 
@@ -163,3 +163,19 @@ def test_other_level_sets_lead_only_if_they_say_something_else(summary):
 @pytest.mark.parametrize("seen_levels", [None, 3])
 def test_the_lead_says_unseen_only_if_that_is_known(summary, seen_levels):
     assert "unseen" not in lead(summary({"A": [[80]]}, seen_levels), "Unseen").sentence.lower()
+
+
+def test_the_lead_owns_up_to_failed_runs(summary, tmp_path):
+    found = summary({"A": [[80]]})
+    found.rows[0].runs.append(RunSummary(folder=tmp_path, agent="dqn", seed=1, error="killed"))
+    assert "1 run failed" in lead(found, "Unseen").sentence
+
+
+def test_the_thesis_measures_are_shown_only_if_asked_for_or_published(planned):
+    published = {"Q": {"config": "q_learning", "published": {"Own": {"win_rate": 0.5}}}}
+    studies = ({}, {"measures": ["move_ratio", "accuracy"]}, {"agents": published})
+    assert [gather(planned(**keys)).measures for keys in studies] == [
+        [],
+        ["accuracy"],
+        ["win_rate"],
+    ]

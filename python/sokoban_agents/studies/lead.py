@@ -107,11 +107,12 @@ def _margin(a: Result, b: Result, name: str) -> str:
 
 def _subject(level_set: str, scores: list[Result]) -> str:
     """A set that is called unseen is not named unless it is."""
-    seen = [one.seen_levels for one in scores if not one.is_own]
-    if all(count == 0 for count in seen):
+    seen = {one.seen_levels for one in scores if not one.is_own}
+    if seen <= {0}:
         return level_set
     name = "On levels" if "unseen" in level_set.lower() else f"On {level_set},"
-    return f"{name} {'partly' if any(seen) else 'perhaps'} seen in training"
+    how = "all" if seen == {len(scores[0].levels)} else "partly" if any(seen) else "perhaps"
+    return f"{name} {how} seen in training"
 
 
 def _limits(ranked: list[Row], scores: list[Result]) -> list[str]:
