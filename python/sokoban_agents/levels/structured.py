@@ -244,7 +244,7 @@ _TEXT_FORMS = {
     r"""(?m)^ *(?:- +)+["'][ #]+["']|^ *(?:- )?\w+: *"[ #]+\\n""": "YAML",
     r"""[\[(]\s*'[ #]+['\\]|=\s*[\[({][\s\[(]*["']""": "a program's source, and not JSON",
     r'"#{3,}(?:",|\\n)': "JSON with other text round it",
-    r"#[,;\t]#[,;\t]#|\A[\w\"].*\n(?:[^;\n].*[,;\t]\"?|\") *###": "a CSV table or a spreadsheet's rows",
+    r"#[,;\t]#[,;\t]#|\A[\w\"].*\n(?:[^;\n].*[,;\t]\"?|\") *###": "a CSV table",
     r"(?m)(?:^[\[ ]*[0-9](?:[ ,\t]*[0-9]){2,}[\], \r]*\n){3}": _NUMBERS,
     r"(?m)^# # # # #": "a board with a space between its squares",
 }
