@@ -126,6 +126,14 @@ def test_whole_episodes_stand_beside_the_best_solution(report):
         assert len(expected) == line["moves"] + 1
 
 
+def test_a_best_solution_that_was_not_kept_is_sought_again(results, monkeypatch):
+    (score,) = results.rows[0].scores.values()
+    score.levels[:] = [replace(level, best_solution=None) for level in score.levels]
+    assert replays.replays(results, None)["sets"][0]["levels"][0]["best"]["trace"] == "rR"
+    monkeypatch.setattr(replays, "_SHORT_SEARCH", 0)
+    assert replays.replays(results, None)["sets"][0]["levels"][0]["best"] == {"moves": 2}
+
+
 def test_a_full_page_keeps_the_lost_episodes_and_says_what_it_cut(results, monkeypatch):
     monkeypatch.setattr(replays, "_MOST_MOVES", 50)
     monkeypatch.setattr(replays, "_MOST_MOVES_IN_ALL", 40)

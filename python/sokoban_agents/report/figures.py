@@ -126,8 +126,7 @@ def of_results(summary: Summary) -> Iterator[Drawing]:
                 if (rate := getattr(one, key)) is not None
             ]
             if bars and key != "accuracy":
-                caption = "A black line is a 95% interval." if bars[0].bounds else ""
-                yield Drawing(f"{HEADINGS[key]} on {name}", caption, _bars(bars, summary.source))
+                yield _bar_chart(f"{HEADINGS[key]} on {name}", bars, summary.source)
     for row in summary.rows if "accuracy" in measures else ():
         if scores := [one for one in row.scores.items() if _varies_by_level(one[1])][:3]:
             figure = Figure((_WIDTH, _HEIGHT))
@@ -166,7 +165,7 @@ def of_training(summary: Summary, curves: Curves) -> Iterator[Drawing]:
     ]
     if len({bar.value for bar in bars}) > 1 or any(bar.theirs is not None for bar in bars):
         most = max(row.mean("levels") or 1 for row in summary.rows)
-        yield Drawing("Levels mastered in training", "", _bars(bars, summary.source, most))
+        yield _bar_chart("Levels mastered in training", bars, summary.source, most)
 
 
 def _panels(rows: list[tuple[Row, list[Curve]]]) -> Iterator[tuple[str, dict[str, list[Curve]]]]:
@@ -223,6 +222,7 @@ def _curves(lines: dict[str, list[Points]], measure: str, along: str) -> Figure:
         marker = "." if len(x) < _FEWEST_POINTS else None
         handles += axes.plot(x, mean, color=colour, linestyle=dashes, marker=marker, clip_on=False)
         ends.append(x[-1])
+    labels = [f" {label}" for label in labels]  # Matplotlib hides one that starts with _
     figure.legend(handles, labels, loc="lower center", ncols=columns, handlelength=2.6)
     if along == "Episodes":
         axes.loglog()
@@ -270,9 +270,13 @@ def _draw_levels(axes: Axes, name: str, score: Result) -> None:
     axes.grid(axis="y")
 
 
-def _bars(bars: Sequence[_Bar], source: str, most: float | None = None) -> Figure:
+def _bar_chart(title: str, bars: list[_Bar], source: str, most: float | None = None) -> Drawing:
     """Bars up to `most`, or rates. Names stand above their bars, so long ones need no margin."""
-    labels = [_wrapped(bar.label, _LETTERS_A_LINE) for bar in bars]
+    caption = "A black line is a 95% interval." if bars[0].bounds else ""
+    if len(bars) > _MOST_BARS:
+        caption += f" These are the highest {_MOST_BARS} of {len(bars):,}."
+        bars = sorted(bars, key=lambda bar: -bar.value)[:_MOST_BARS]
+    labels = [_wrapped(bar.label, _LETTERS_A_LINE - 10) for bar in bars]
     places = np.cumsum([_LINE * (label.count("\n") + 2) for label in labels])  # in inches
     theirs = np.array([bar.theirs for bar in bars], float)
     below = 0.35 + (0.3 if np.isfinite(theirs).any() else 0)
@@ -293,7 +297,7 @@ def _bars(bars: Sequence[_Bar], source: str, most: float | None = None) -> Figur
     axes.set(xlim=(0, most or 1), ylim=(places[-1] + _LINE, 0), yticks=[])
     axes.spines["left"].set_visible(False)
     axes.xaxis.set_major_formatter("{x:g}" if most else PercentFormatter(1))
-    return figure
+    return Drawing(title, caption, figure)
 
 
 def _wrapped(text: str, width: int) -> str:

@@ -1,11 +1,13 @@
 """The episodes that the page plays back, as plain values for its script."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
+from sokoban_agents.envs.game import Game
 from sokoban_agents.evaluation.frames import Frames
 from sokoban_agents.evaluation.results import LevelResult, Result
-from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL
+from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level
 from sokoban_agents.levels.grids import Tiles, letters_of
 from sokoban_agents.report.tables import RANDOM_PLAY, shared_baseline
 from sokoban_agents.studies.summary import Row, Summary
@@ -16,6 +18,7 @@ _MOST_LEVELS = 10_000
 _MOST_MOVES = 10_000  # of one episode
 _MOST_MOVES_IN_ALL = 1_000_000
 _SQUARES_A_MOVE = 1_000  # a move on a larger board counts as several
+_SHORT_SEARCH = 10_000  # positions
 
 _KINDS = {"wall": WALL, "goal": GOAL, "box": BOX, "player": PLAYER}
 
@@ -115,8 +118,14 @@ def _episode(level: LevelResult) -> Values:
 
 
 def _best(level: LevelResult) -> Values | None:
-    if not level.best_solution:
+    """Its length alone, if the result did not keep its moves and a short search finds none."""
+    if not level.best_moves:
         return None
+    if not (level.best_solution or level.recorded):
+        found = Game().solve(Level(level.name, level.board), max_expansions=_SHORT_SEARCH)
+        level = replace(level, best_solution=found.solution)
+    if not level.best_solution:
+        return {"moves": level.best_moves}
     return _line(level, level.best_solution, lambda moves: level.best_frames[: moves + 1])
 
 

@@ -19,7 +19,7 @@ function whereToRest(frames, { trace, failure, fatal }) {
 // Draws the best solution. A button swaps it for the solver's way out of the agent's trouble.
 function addSolver(parent, set, level, episode, played) {
   const since = episode.fatal ?? episode.moves;
-  const hasRescue = episode.rescue && since <= episode.trace.length && !(since === 0 && level.best);
+  const hasRescue = episode.rescue && since <= episode.trace.length && !(since === 0 && level.best?.trace);
   const title = add(parent, "p", { class: "who" }), place = add(parent, "div");
   const swap = add(parent, "button", { class: "link swap" });
   function show(isRescue) {
@@ -29,7 +29,8 @@ function addSolver(parent, set, level, episode, played) {
       : `${isRescue ? "Rescue" : "Best solution"}: ${counted(line.moves, "move")}`;
     swap.textContent = isRescue ? "Show the best solution" : `Rescue it from move ${since}`;
     swap.onclick = () => show(!isRescue);
-    if (!line) return;
+    if (line && !line.trace) add(place, "p", { class: "caption" }, "Its moves were not kept.");
+    if (!line?.trace) return;
     const frames = new Frames(isRescue ? played.board(since) : level.board, line.changes, set.legend);
     const name = `${title.textContent}, ${level.name}`;
     addPane(place, { name, frames, trace: line.trace, marksAt: (step) => frames.pushesAfter(step) });
