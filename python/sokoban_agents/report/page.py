@@ -31,7 +31,7 @@ _FOLDERS_OF_A_PATH = re.compile(r"""(?<![^\s'"(=])(?:[A-Za-z]:\\|/)(?:[^\s/\\]+[
 
 def write_evaluation(page: Path, policy: Policy, result: Result) -> None:
     """Write the page on one evaluation, with no other file beside it."""
-    name, learner = result.maps or "These levels", policy.metadata.agent
+    name, learner = result.maps or counted(len(result.levels), "level"), policy.metadata.agent
     row = Row(agent=learner, learner=OUTSIDE if policy.is_outside else learner, runs=[])
     with suppress(SokobanError):  # a damaged run is no reason to lose the evaluation
         run = Run.holding(policy.file) if policy.file else None

@@ -29,11 +29,10 @@ function addSolver(parent, set, level, episode, played) {
       : `${isRescue ? "Rescue" : "Best solution"}: ${counted(line.moves, "move")}`;
     swap.textContent = isRescue ? "Show the best solution" : `Rescue it from move ${since}`;
     swap.onclick = () => show(!isRescue);
-    if (line && !line.trace) add(place, "p", { class: "caption" }, "Its moves were not kept.");
-    if (!line?.trace) return;
-    const frames = new Frames(isRescue ? played.board(since) : level.board, line.changes, set.legend);
+    const frames = new Frames(isRescue ? played.board(since) : level.board, line?.changes ?? "", set.legend);
     const name = `${title.textContent}, ${level.name}`;
-    addPane(place, { name, frames, trace: line.trace, marksAt: (step) => frames.pushesAfter(step) });
+    addPane(place, { name, frames, trace: line?.trace, marksAt: (step) => frames.pushesAfter(step) });
+    if (!line?.trace) add(place, "small", {}, `The level at its start.${line ? " The moves were not kept." : ""}`);
   }
   swap.hidden = !hasRescue;
   show(false);
