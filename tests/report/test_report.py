@@ -190,7 +190,7 @@ def test_numbers_and_figures_lie_beside_it(report):
         with Image.open(figures / f"{name}.png") as image:
             assert len(image.getcolors(2**16)) > 10
     table = (report.parent / "report-tables" / "results-on-test-txt.tex").read_text("utf-8")
-    assert "\\toprule\nAgent & Solve rate & Move ratio & Seeds & Steps & Wall time \\\\\n" in table
+    assert "\\toprule\nAgent & Solve rate & Move ratio & Seeds \\\\\n" in table
     assert r"=1+1 \$\textbackslash{}frac\$ \textless{}b\textgreater{}\& & 50.0\% (" in table
 
 
@@ -209,6 +209,8 @@ def test_latex_takes_no_name_for_a_command():
         r"\bottomrule",
         r"\end{tabular}",
     ]
+    long = latex(tables.Table("", "", ["a", "b"], [[tables.Cell("word " * 30), tables.Cell("1")]]))
+    assert b"{p{37em}r}\n\\toprule\n\\raggedright a & b \\\\" in long
     assert file_names(["On A/b", "On a b", "../on a b?"]) == ["on-a-b", "on-a-b-2", "on-a-b-3"]
 
 

@@ -18,7 +18,7 @@ _OF_A_LEVEL = (*RATES, "pooled_wins", "pooled_episodes", "ending", "trace")
 _OF_A_FAILURE = ("failure", "fatal_move", "undecided")
 _OPTIONS = {"episodes", "max_steps", "greedy", "mask", "end_on_deadlock"}
 
-_WIDEST_COLUMN = 32  # letters; longer text is wrapped
+_LETTERS_A_LINE, _NARROWEST_TEXT = 80, 22  # of a page, and of a column that is wrapped to fit it
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
     "upsilon phi chi psi omega"
@@ -53,21 +53,32 @@ def latex(table: Table) -> bytes:
         return f"{cell.text} ({cell.detail})" if cell.detail else cell.text
 
     rows = [table.headings, *([*map(words, row)] for row in table.rows)]
-    kinds = ""
-    for index, column in enumerate(zip(*rows, strict=True)):
-        if index and not table.is_prose(index):
-            kinds += "r"
-        else:
-            kinds += "p{0.28\\linewidth}" if max(map(len, column)) > _WIDEST_COLUMN else "l"
-    headings, *body = (" & ".join(map(_escaped, row)) + r" \\" for row in rows)
+    kinds = _column_kinds(table, [max(map(len, column)) for column in zip(*rows, strict=True)])
+    # In the last column, \raggedright would redefine the line break that ends the row.
+    starts = [r"\raggedright " if kind.startswith("p") else "" for kind in kinds[:-1]] + [""]
+    headings, *body = (
+        " & ".join(start + _escaped(text) for start, text in zip(starts, row, strict=True)) + r" \\"
+        for row in rows
+    )
     remarks = filter(None, (f"{table.title}.", table.caption, *table.warnings))
     lines = [
         *(f"% {printable(remark)}" for remark in remarks),
-        rf"\begin{{tabular}}{{{kinds}}}",
+        rf"\begin{{tabular}}{{{''.join(kinds)}}}",
         *(r"\toprule", headings, r"\midrule", *body, r"\bottomrule"),
         r"\end{tabular}",
     ]
     return "".join(f"{line}\n" for line in lines).encode()
+
+
+def _column_kinds(table: Table, widths: list[int]) -> list[str]:
+    """Numbers are set right. Long text shares the room that is left, if it does not all fit."""
+    kinds = ["l" if n == 0 or table.is_prose(n) else "r" for n in range(len(widths))]
+    long = [n for n, kind in enumerate(kinds) if kind == "l" and widths[n] > _NARROWEST_TEXT]
+    room = _LETTERS_A_LINE - sum(2 if n in long else width + 2 for n, width in enumerate(widths))
+    for n in long:
+        if widths[n] > (share := max(room // len(long), _NARROWEST_TEXT)):
+            kinds[n] = f"p{{{share // 2}em}}"
+    return kinds
 
 
 def _escaped(text: str) -> str:

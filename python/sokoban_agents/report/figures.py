@@ -235,7 +235,7 @@ def _curves(lines: dict[str, list[Points]], measure: str, along: str) -> Figure:
     if measure in ("accuracy", "solved"):
         axes.set_ylim(0, min(max(axes.get_ylim()[1] * 1.1, 0.1), 1))
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axes.set(xlabel=along, ylabel=_MEASURES[measure])
     axes.grid(axis="y")
     return figure

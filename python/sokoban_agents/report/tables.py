@@ -92,8 +92,6 @@ def results_table(summary: Summary, level_set: str) -> Table:
                 percent(getattr(published(row, level_set), key))
             )
         line["Seeds"] = Cell(str(len(score.by_seed))) if row.runs else Cell()
-        line["Steps"] = Cell(number(row.mean("steps")))
-        line["Wall time"] = Cell(duration(row.mean("seconds")))
         lines.append(line)
     if shared:
         lines.append(_measures(RANDOM_PLAY, shared, extras))
@@ -255,7 +253,8 @@ def _reward_table(summary: Summary, curves: Curves) -> Table:
             weight = next((getattr(c.settings.reward, term) for c in runs if len(c.counts)), 0)
             cell = Cell(f"{fmean(paid):+,.2f}", f"weight {weight:g}") if paid else Cell()
             line[term] = cell if weight or any(paid) else Cell()
-        lines.append(line)
+        if any(line[term].text != MISSING for term in REWARD_TERMS):
+            lines.append(line)
     caption = "What each term paid in the average training episode. Terms with no weight are blank."
     return _table("Reward by term", caption, lines)
 
