@@ -270,6 +270,19 @@ def test_a_users_files_among_the_figures_are_neither_deleted_nor_replaced(result
     assert {file.read_text() for file in tmp_path.glob("*/*")} == {"mine", "edited"}
 
 
+def test_a_report_of_the_first_version_is_replaced_too(results, tmp_path):
+    page, folder = tmp_path / "report.html", tmp_path / "report-figures"
+    folder.mkdir()
+    page.write_text(
+        '<meta name="generator" content="sokoban-agents/report 1"><img alt="A &amp; b">'
+    )
+    (tmp_path / "report-runs.csv").write_text("agent,setting,run")
+    for name in ("figure-01-a-b.png", "figure-12.png"):
+        (folder / name).write_text("a picture")
+    write_report(results, page)
+    assert [file.name for file in folder.glob("figure-*")] == ["figure-12.png"]
+
+
 def test_mistakes_are_named(run, tmp_path):
     with pytest.raises(SokobanError, match="no run or study at"):
         summary_of([tmp_path / "nothing"])

@@ -41,7 +41,7 @@ def is_lost(level: LevelResult) -> bool:
 
 def replays(summary: Summary, featured: Row | None) -> Values:
     """The `sets` of levels, and an `example` of the featured row's: its set, level and column."""
-    sets, example = [], None
+    sets, example = list[Values](), None
     columns = sum(len(summary.rows_on(name)) for name in summary.level_sets)
     for name in summary.level_sets:
         alike: dict[tuple[str, ...], list[Row]] = {}  # rows may each have levels of their own
@@ -63,7 +63,7 @@ def _level_set(rows: Sequence[Row], name: str, moves_each: int) -> Values:
     rated = [*scores, baseline] if baseline else scores
     rates = [score.table("solve_rate").mean(axis=0).round(3).tolist() for score in rated]
     episodes = [_episodes(score, moves_each) for score in scores]
-    levels = []
+    levels: list[Values] = []
     for index, level in enumerate(scores[0].levels[:_MOST_LEVELS]):
         played = [column.get(index) for column in episodes]
         levels.append(
