@@ -185,8 +185,8 @@ class Game:
         from sokoban_agents.solver.solve import memory_for, slowness, solve
 
         level = _position(level, after)
-        found = solve(level, "pushes", math.inf, memory_for(level, seconds))
-        expansions = min(seconds * _FESS_EXPANSIONS_A_SECOND / slowness(level), sys.maxsize)
+        found = solve(level, "pushes", math.inf, memory_for(level, seconds / 2))
+        expansions = min(seconds / 2 * _FESS_EXPANSIONS_A_SECOND / slowness(level), sys.maxsize)
         if found.status != "gave-up" or expansions < _FEWEST_FESS_EXPANSIONS:
             return found
         from sokoban_agents.solver.fess.portfolio import solve_any

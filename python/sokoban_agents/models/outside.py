@@ -1,5 +1,6 @@
 """Policies that we did not train, with an adapter for each form that they come in."""
 
+import gc
 import inspect
 import math
 from collections.abc import Callable
@@ -12,7 +13,7 @@ import numpy as np
 
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.game.settings import PLANES, GameSettings
+from sokoban_agents.game.settings import PLANES, GameSettings, View
 from sokoban_agents.models.forms import (
     LEAST_PROBABILITY,
     PLANE_COUNTS,
@@ -27,12 +28,6 @@ from sokoban_agents.models.forms import (
     unknown_view,
 )
 from sokoban_agents.models.policy import Choose, Metadata, Policy, best_actions
-from sokoban_agents.models.stable_baselines import (
-    is_stateless,
-    layers_of,
-    normalizer_of,
-    trained_view,
-)
 
 if TYPE_CHECKING:
     from torch import nn
@@ -186,10 +181,10 @@ def _keywords(function: Function) -> set[str]:
 
 def from_predictor(model: Predicts, name: str, given: Given) -> Policy:
     """Its spaces, if it has any, show its size and its form."""
-    normalizer = normalizer_of(model, name)
+    normalizer = _normalizer_of(model, name)
     if shape := _shape_of(model):
         choices = getattr(getattr(model, "action_space", None), "n", None)
-        trained = trained_view(model)
+        trained = _trained_view(model)
         game = GameSettings(**given.game.model_dump(exclude_unset=True) | trained)
         given = fitted(name, shape, choices and int(choices), given._replace(game=game))
 
@@ -206,7 +201,7 @@ def from_predictor(model: Predicts, name: str, given: Given) -> Policy:
         sampled=getattr(model, "deterministic", False) is not True,
         is_callable=True,
         # Any call may return a state, and only its owner can tell the boards in that.
-        remembers=bool({"state", "episode_start"} & keywords) and not is_stateless(model),
+        remembers=bool({"state", "episode_start"} & keywords) and not _is_stateless(model),
         wants_masks=_MASKS in keywords,
         why_no_greedy=lacks("deterministic"),
         why_no_mask=lacks(_MASKS),
@@ -251,7 +246,7 @@ def _as_it_trained(model: Predicts, normalizer: Any, observations: Any) -> Any:
 def _export_predictor(model: Predicts, normalizer: Any, metadata: Metadata) -> Policy:
     from sokoban_agents.models.torch_modules import Normalize, Scorer, exportable, trial_boards
 
-    layers, sampled = layers_of(model, metadata.agent)
+    layers, sampled = _layers_of(model, metadata.agent)
     first = [] if normalizer is None else [Normalize(normalizer)]
     scorer = Scorer([*first, *layers], is_flat=len(_shape_of(model)) == 1)
     policy = exportable(scorer, metadata.model_copy(update={"sampled": sampled}))
@@ -265,6 +260,87 @@ def _export_predictor(model: Predicts, normalizer: Any, metadata: Metadata) -> P
             "differently. Name a PyTorch module that gives a score for each action."
         )
     return policy
+
+
+# What a Stable-Baselines3 model knows besides `predict`. Nothing here needs that package.
+
+
+def _trained_view(model: Any) -> dict[str, Any]:
+    """As much of its view as its environment or its observation space records."""
+    kind = getattr(getattr(model, "observation_space", None), "view", None)
+    known = {"view": kind} if kind in ("board", "window") else {}
+    env = getattr(_algorithm_of(model), "env", None)
+    if hasattr(env, "has_attr") and env is not None and env.has_attr("view"):
+        view = env.get_attr("view", 0)[0]
+        if isinstance(view, View) and known.get("view", view.kind) == view.kind:
+            return {"view": view.kind, "size": (view.height, view.width)}
+    return known
+
+
+def _is_stateless(model: Any) -> bool:
+    """Whether its `predict` is a stock one that takes a `state` and never returns one."""
+    stock = ("stable_baselines3.", "sb3_contrib.common.maskable.", "sb3_contrib.ppo_mask.")
+    methods = [getattr(one, "predict", None) for one in (model, getattr(model, "policy", model))]
+    return all(str(getattr(one, "__module__", "")).startswith(stock) for one in methods)
+
+
+def _normalizer_of(model: Any, name: str) -> Any:
+    """The `VecNormalize` through which it saw its observations; None if it saw them as they are.
+
+    A saved model leaves those statistics behind, but keeps its last observations, which give it
+    away. Stable-Baselines3 has no public name for them.
+    """
+    algorithm = _algorithm_of(model)
+    if not hasattr(algorithm, "get_vec_normalize_env"):
+        return None
+    wrapper, last = algorithm.get_vec_normalize_env(), getattr(algorithm, "_last_obs", None)
+    if wrapper is not None and wrapper.norm_obs:
+        if wrapper.obs_rms.count >= 1 or not algorithm.num_timesteps:
+            return wrapper
+        is_missing = True  # a new wrapper round an old model
+    elif isinstance(last, np.ndarray):
+        is_missing = bool(np.any((last < 0) | (last % 1 != 0)))  # planes and pixels are whole
+    else:  # loading it with an environment clears those, but not the ones that VecNormalize kept
+        is_missing = wrapper is None and getattr(algorithm, "_last_original_obs", None) is not None
+    if is_missing:
+        raise SokobanError(
+            f"{name} was trained on normalized observations, and does not have their statistics. "
+            "Load it with them, as in PPO.load(path, env=VecNormalize.load(statistics, env)). "
+            "If another wrapper changed them, play it through a function that does the same."
+        )
+    return None
+
+
+def _layers_of(model: Any, name: str) -> tuple[list[Any], bool]:
+    """The modules that give its scores, in turn, and whether those are logits to draw from."""
+    policy = getattr(model, "policy", model)
+    if hasattr(policy, "lstm_actor"):
+        raise SokobanError(
+            f"{name} has memory, which is not exported. It can still play in the editor "
+            "through `sokoban watch --env editor`."
+        )
+    if hasattr(policy, "q_net"):
+        return [policy.q_net], False
+    if hasattr(policy, "action_net"):
+        actor = policy.mlp_extractor.policy_net
+        return [policy.pi_features_extractor, actor, policy.action_net], True
+    raise SokobanError(
+        f"{name} is not Stable-Baselines3's PPO, A2C or DQN, so its network cannot be found. "
+        "Name a PyTorch module that gives a score for each action."
+    )
+
+
+def _algorithm_of(model: Any) -> Any:
+    """`model`, or the algorithm whose `policy` it is, since only that knows its environment."""
+    if not hasattr(model, "set_training_mode"):  # as every policy of theirs has
+        return model
+    for holder in gc.get_referrers(model):
+        # An object refers to its attributes directly or through its dict, as Python chooses.
+        is_its_dict = isinstance(holder, dict) and holder.get("policy") is model
+        for owner in gc.get_referrers(holder) if is_its_dict else [holder]:
+            if hasattr(type(owner), "get_vec_normalize_env"):
+                return owner
+    return model
 
 
 # A PyTorch module
