@@ -48,7 +48,7 @@ MIRROR = "python"
 CLASSIC = "classic"
 
 _FESS_EXPANSIONS_A_SECOND = 3_000  # on a small level, roughly
-_FEWEST_FESS_EXPANSIONS = 100  # fewer make no plan, and are not worth loading that search for
+_FEWEST_FESS_EXPANSIONS = 1_000  # fewer seldom succeed, and are not worth compiling it for
 
 # Core's search takes its budget in states.
 _FIRST_STATES = 100_000  # enough for most small levels, and it shows how fast the player is
