@@ -203,6 +203,14 @@ def test_samplers_in_range_and_a_users_own_parameters_are_taken():
     assert (games["reward_step -1"].reward.step, games["reward_step 0"].max_steps) == (-1, 50)
 
 
+def test_a_config_that_is_meant_for_mlagents_is_known_as_one():
+    assert make_trainer({"environment_parameters": {"max_steps": 30}}).agent == "ppo"
+    with pytest.raises(sa.SokobanError, match="Did you mean 'behaviors'"):
+        make_trainer({"behaviours": {"Sokoban": {"max_steps": 500}}})
+    with pytest.raises(sa.SokobanError, match="upgrade_config"):
+        make_trainer({"default": {"trainer": "ppo"}})
+
+
 def test_only_a_null_env_path_means_the_editor():
     assert make_trainer("ppo_editor").env == "editor"
     assert make_trainer({"default_settings": {"max_steps": 500}}).env is None

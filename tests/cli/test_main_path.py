@@ -176,6 +176,6 @@ def test_help_loads_nothing_heavy():
 def test_the_demo_ends_on_the_unseen_maps_and_its_report(tmp_path):
     printed = run("demo", "--env", "python", "--steps", 64, "--results-dir", tmp_path).stdout
     *_, report = printed.splitlines()
-    assert re.search(r"^5x5/unseen: DQN \(demo\) solves .+ random play", printed, re.MULTILINE)
+    assert re.search(r"^5x5/unseen: dqn \(demo\) solves .+ random play", printed, re.MULTILINE)
     assert report == f"Report: {tmp_path / 'demo' / 'report.html'}"
     assert (tmp_path / "demo" / "report.html").exists()

@@ -1,5 +1,6 @@
 """An agent's config: what to train, on which levels, and for how long."""
 
+import difflib
 import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -178,11 +179,25 @@ def learner_in(values: Mapping[str, Any], source: str) -> Learner:
     if agent is None and "agents" in values:
         raise SokobanError(f"{source} is a study, not one agent's config. Use `sokoban study`.")
     if agent is None:
+        _refuse_a_config_meant_for_mlagents(values, source)
         validated(TrainConfig, values, source)  # which says if the key is misspelt or missing
     learner = find_learner(str(agent))
     if not hasattr(learner, "Hyperparameters"):
         raise SokobanError(f"{agent} takes a config of ML-Agents'. See `sokoban train {agent}`.")
     return learner
+
+
+def _refuse_a_config_meant_for_mlagents(values: Mapping[str, Any], source: str) -> None:
+    for key, value in values.items():
+        if meant := difflib.get_close_matches(
+            key.lower(), ["behaviors", "default_settings"], 1, 0.8
+        ):
+            raise SokobanError(f"{source}: unknown key '{key}'. Did you mean '{meant[0]}'?")
+        if isinstance(value, Mapping) and "trainer" in value:
+            raise SokobanError(
+                f"{source} is in ML-Agents' old form. Convert it with "
+                "`python -m mlagents.trainers.upgrade_config`."
+            )
 
 
 def hyperparameters_of(agent: str) -> type[Section]:
