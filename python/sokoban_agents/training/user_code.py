@@ -122,7 +122,9 @@ class UsersCode:
         return sorted({path for path in paths if os.path.isfile(path) and path.suffix != ".py"})  # noqa: PTH113
 
     def variables(self) -> dict[str, str]:
-        """The environment variables that its code names."""
+        """The environment variables that its code names, if it reads any."""
+        if not any("'environ'" in text or "'getenv'" in text for text in self._text):
+            return {}
         return {name: os.environ[name] for name in sorted(self._strings & set(os.environ))}
 
     def _learned_elsewhere(self) -> Provenance:
