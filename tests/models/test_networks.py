@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+import sokoban_agents as sa
 from sokoban_agents.agents.dqn import Batch, turned
 from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.errors import SokobanError
@@ -12,6 +13,7 @@ from sokoban_agents.models.policy import Metadata
 from sokoban_agents.networks.devices import choose_device, seeded_weights
 from sokoban_agents.networks.move_network import NetworkSettings, build_network
 from sokoban_agents.networks.orientations import orientations
+from sokoban_agents.networks.push_network import PushNetwork
 from support import drawn
 from training_support import run_onnx
 
@@ -84,3 +86,18 @@ def test_seeding_weights_leaves_the_callers_generator_alone():
 def test_a_device_that_is_not_there_is_named():
     with pytest.raises(SokobanError, match="cannot use the device 'abacus'"):
         choose_device("abacus", 1)
+
+
+def test_a_push_network_plays_as_its_export_does_and_scores_a_walk_once(tmp_path, monkeypatch):
+    levels, policy = sa.read_levels("7x7/valid")[:6], sa.load_model("default", size=7)
+    (file := tmp_path / "default.onnx").write_bytes(policy.to_onnx())
+    scored, score = [], PushNetwork.score_pushes
+    monkeypatch.setattr(
+        PushNetwork, "score_pushes", lambda *given: scored.append(len(given[1])) or score(*given)
+    )
+    own, exported = (
+        [one.trace for one in sa.evaluate(model, levels, env="python", solver_seconds=0).levels]
+        for model in (policy, file)
+    )
+    assert own == exported
+    assert 0 < sum(scored) <= sum(map(str.isupper, "".join(own))) + len(levels) < len("".join(own))

@@ -90,6 +90,8 @@ class NetworkPolicy(Policy):
         if self.architecture is None:  # a module of one's own might draw for itself
             return super().chooser(rng, greedy)
         network: Network = self.network
+        if isinstance(network, PushNetwork):  # a walk changes no push's score
+            network = partial(network, score_pushes=_cached(network.score_pushes))
         scores = _cached(partial(self._scores, network))  # a lost episode goes round in circles
         return lambda seen, masks, _: self.actions_from(scores(seen), masks, rng, greedy)
 
@@ -108,8 +110,10 @@ class NetworkPolicy(Policy):
 
     def _batches(self, observations: Bytes) -> Sequence[Tensor]:
         flat = torch.from_numpy(observations.reshape(len(observations), -1).astype(np.float32))
-        size = max(1, _NUMBERS_AT_ONCE // flat.shape[1] // (8 if self.averaged else 1))
-        return torch.split(flat, size)
+        numbers = _NUMBERS_AT_ONCE // (8 if self.averaged else 1)
+        if isinstance(self.network, PushNetwork):  # its trunk takes only the floor, in parts
+            numbers *= 8
+        return torch.split(flat, max(1, numbers // flat.shape[1]))
 
     def _memory_shape(self, shape: tuple[int, ...]) -> tuple[int, int]:
         """One board's, flat as ML-Agents keeps it."""

@@ -1,11 +1,15 @@
 """A convolutional network that scores pushes, and the fixed layers that turn a push into a move."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from sokoban_agents.arrays import Bools, Floats
+from sokoban_agents.jit import kernel
 from sokoban_agents.networks.floor_network import (
     TAP_PLACES,
     FloorNetwork,
@@ -67,8 +71,13 @@ class PushNetwork(FloorNetwork):
         heads = hidden.float() @ self.heads
         return Heads(heads[:, :4], heads[:, 4:8], heads[:, 8:12], heads[:, 12], activity)
 
-    def forward(self, planes: Tensor) -> Tensor:
-        """Scores for the four moves: the best is the next step towards the best push."""
+    def forward(
+        self, planes: Tensor, score_pushes: Callable[[Tensor], Any] | None = None
+    ) -> Tensor:
+        """Scores for the four moves: the best is the next step towards the best push.
+
+        `score_pushes` may stand in for that method, to cache its answers.
+        """
         # The outermost squares of a board are always wall.
         wall, goal, box, player = (planes[:, plane : plane + 1, 1:-1, 1:-1] for plane in range(4))
         floor = 1 - wall
@@ -80,10 +89,15 @@ class PushNetwork(FloorNetwork):
         if exporting():
             scores = self._score_planes(features)
         else:
-            parts = features.split(max(1, _SQUARES_AT_ONCE // floor[0].numel()))
-            scores = torch.cat([self._score_floor(part) for part in parts])
+            scores = torch.as_tensor((score_pushes or self.score_pushes)(features))
         scores = torch.where(legal > 0, scores - WALK_COST * _behind(steps), -_NEVER)
         return _moves_towards(_best_of(scores) * legal, player, free)
+
+    def score_pushes(self, features: Tensor) -> Tensor:
+        """By board, direction, row and column."""
+        floor = max(1, int(features[:, 0].sum()))
+        parts = torch.split(features, max(1, _SQUARES_AT_ONCE * len(features) // floor))
+        return torch.cat([self._score_floor(part) for part in parts])
 
     def _score_planes(self, features: Tensor) -> Tensor:
         convolve = over_planes(features[:, :1])
@@ -101,26 +115,60 @@ class PushNetwork(FloorNetwork):
 
 def _ahead(plane: Tensor) -> Tensor:
     """For each direction, the value one square further that way."""
-    return functional.conv2d(plane, _AHEAD.to(plane), padding=1)
+    if exporting():
+        return functional.conv2d(plane, _AHEAD.to(plane), padding=1)
+    edged = functional.pad(plane, (1, 1, 1, 1))  # slices are several times quicker
+    up, down = edged[..., :-2, 1:-1], edged[..., 2:, 1:-1]
+    return torch.cat([up, down, edged[..., 1:-1, :-2], edged[..., 1:-1, 2:]], dim=1)
 
 
 def _behind(plane: Tensor) -> Tensor:
-    return functional.conv2d(plane, _BEHIND.to(plane), padding=1)
+    if exporting():
+        return functional.conv2d(plane, _BEHIND.to(plane), padding=1)
+    return _ahead(plane)[:, list(OPPOSITE_TAPS[:4])]
 
 
 def _steps_from(source: Tensor, free: Tensor) -> Tensor:
     """Walking distances by a flood fill of fixed length; _NEVER where it does not arrive."""
     height, width = int(free.shape[2]), int(free.shape[3])
     rounds = min(height * width, 3 * (height + width))  # enough for any walk in a 10x10 level
+    if not exporting():
+        sources, frees = (one[:, 0].cpu().numpy() > 0 for one in (source, free))
+        return torch.from_numpy(_breadth_first(sources, frees, rounds))[:, None].to(free)
     flooded = rounds_wet = source
-    for done in range(rounds):
-        before = flooded
+    for _ in range(rounds):
         flooded = functional.conv2d(flooded, _CROSS.to(free), padding=1).clamp(0, 1) * free
-        if not exporting() and torch.equal(before, flooded):
-            rounds_wet = rounds_wet + (rounds - done) * flooded
-            break
         rounds_wet = rounds_wet + flooded
     return torch.where(flooded > 0, rounds + 1 - rounds_wet, _NEVER)
+
+
+@kernel
+def _breadth_first(sources: Bools, free: Bools, rounds: int) -> Floats:
+    """The same distances, far sooner."""
+    boards, height, width = free.shape
+    steps = np.full(free.shape, _NEVER, np.float32)
+    queue = np.empty(height * width, np.int64)
+    for board in range(boards):
+        done = count = 0
+        for square in range(height * width):
+            row, column = divmod(square, width)
+            if sources[board, row, column] and free[board, row, column]:
+                steps[board, row, column], queue[count] = 0, square
+                count += 1
+        while done < count:
+            row, column = divmod(queue[done], width)
+            further, done = steps[board, row, column] + 1, done + 1
+            for y, x in (
+                (row - 1, column),
+                (row + 1, column),
+                (row, column - 1),
+                (row, column + 1),
+            ):
+                is_open = 0 <= y < height and 0 <= x < width and free[board, y, x]
+                if is_open and further <= rounds and steps[board, y, x] == _NEVER:
+                    steps[board, y, x], queue[count] = further, y * width + x
+                    count += 1
+    return steps
 
 
 def _best_of(scores: Tensor) -> Tensor:
