@@ -69,7 +69,7 @@ class _Loader(yaml.SafeLoader):
         self._size_of: dict[yaml.Node | None, int] = {}
 
     def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> Any:
-        size_before, event = self._size, self.peek_event()
+        size_before, event = self._size, cast(Any, self).peek_event()
         node = super().compose_node(parent, index)
         if not isinstance(event, yaml.AliasEvent):
             self._size += 1 + len(getattr(event, "value", ""))
@@ -82,7 +82,7 @@ class _Loader(yaml.SafeLoader):
         self._size += self._size_of.get(node, MAX_CONFIG_BYTES)
         if self._size > MAX_CONFIG_BYTES:
             problem = "its aliases (*name) stand for too many values"
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=cast(Any, event.start_mark))
         return _copy_of(node)  # so that changing one value leaves its twins alone
 
     def construct_as_typed(self, node: yaml.ScalarNode) -> int | float | str:

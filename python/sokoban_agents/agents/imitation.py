@@ -83,6 +83,8 @@ def losses(heads: Heads, batch: Batch, pushes_left: Bytes) -> dict[str, Tensor]:
 
 
 class ImitationLearner(Muon):
+    network: PushNetwork
+
     def __init__(self, network: PushNetwork) -> None:
         is_quicker = gains_by_bfloat16(network.heads.device)
         super().__init__(network, torch.bfloat16 if is_quicker else torch.float32)

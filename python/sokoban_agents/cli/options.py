@@ -8,7 +8,7 @@ import typer
 MAPS_HELP = "A level file or folder, or a bundled name such as 5x5/unseen."
 
 MODEL_HELP = (
-    "A run folder, a .onnx, .pkl or .pt file, `default`, `rewards` or `random`. Or module:name, "
+    "A run folder, a model's file, `default`, `rewards`, `moves` or `random`. Or module:name, "
     "which runs that Python module (or file.py) to get a function, a PyTorch module or an object "
     "with predict."
 )

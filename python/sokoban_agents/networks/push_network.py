@@ -97,7 +97,8 @@ class PushNetwork(FloorNetwork):
         """By board, direction, row and column."""
         floor = max(1, int(features[:, 0].sum()))
         parts = torch.split(features, max(1, _SQUARES_AT_ONCE * len(features) // floor))
-        return torch.cat([self._score_floor(part) for part in parts])
+        scores: Tensor = torch.cat([self._score_floor(part) for part in parts])
+        return scores
 
     def _score_planes(self, features: Tensor) -> Tensor:
         convolve = over_planes(features[:, :1])

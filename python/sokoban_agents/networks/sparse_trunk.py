@@ -187,12 +187,10 @@ def _forward(
             for word in range(0, height * channels, WORD):
                 bits = positive_bits(flat_tile, word)
                 while bits:
-                    place, bits = np.uint64(word + lowest_bit(bits)), bits & bits - 1
-                    row, channel = divmod(place, np.uint64(channels))
-                    listed[np.uint64(count)] = (top + np.int64(row)) << _CHANNEL_BITS | np.int64(
-                        channel
-                    )
-                    values[slot, np.uint64(count)] = flat_tile[place]
+                    place, bits = word + lowest_bit(bits), bits & (bits - 1)
+                    row, channel = divmod(place, channels)
+                    listed[np.uint64(count)] = (top + row) << _CHANNEL_BITS | channel
+                    values[slot, np.uint64(count)] = flat_tile[np.uint64(place)]
                     count += 1
         counts[slot] = count
 

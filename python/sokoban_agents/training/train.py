@@ -370,7 +370,7 @@ class _Observers:
                 is_news = True
             if self.callback and is_news:
                 latest = validator.latest if validator else None
-                answer = self.callback(trainer.steps, trainer.episodes, latest)
+                answer: object = self.callback(trainer.steps, trainer.episodes, latest)
                 self.stopped = answer is False or answer is np.False_
 
     def show(self, trainer: Trainer) -> None:

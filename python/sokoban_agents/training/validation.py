@@ -44,7 +44,8 @@ def solve_rate(policy: Policy, levels: Sequence[Level], game: Game, max_steps: i
     numbers = np.tile(np.arange(len(levels)), episodes if policy.varies(greedy=False) else 1)
     count = min(len(numbers), _BOARDS)
     # A deadlocked episode is lost anyway, so ending it there only saves time.
-    settings = view.as_settings() | {"max_steps": max_steps, "end_on_deadlock": game.is_classic}
+    settings = view.as_settings()
+    settings |= {"max_steps": max_steps, "end_on_deadlock": game.is_classic}
     boards = SokobanVectorEnv(count, levels, game, **settings)
     try:
         parts = (numbers[start : start + count] for start in range(0, len(numbers), count))
