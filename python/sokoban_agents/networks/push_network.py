@@ -111,7 +111,8 @@ class PushNetwork(FloorNetwork):
         squares, convolve = after_wall(features.permute(0, 2, 3, 1)[floor]), over_list(taps)
         # Rounding breaks exact ties, and a stored model must keep its play: so no sparse trunk.
         hidden = self.blocks(convolve(squares, self.stem), convolve)
-        return (hidden @ self.heads)[:, :4][rows].permute(0, 3, 1, 2)
+        scores: Tensor = (hidden @ self.heads)[:, :4]
+        return scores[rows].permute(0, 3, 1, 2)
 
 
 def _ahead(plane: Tensor) -> Tensor:
