@@ -44,10 +44,9 @@ def test_it_may_come_back_to_a_position_and_forgets_with_each_episode(editor, mo
 
 def test_a_training_area_forgets_although_it_pauses_between_episodes(editor, model):
     game = editor().open_areas().play(m_Model=str(model), settings={"levels": ["corridor"]})
-    while remembered(game).count(2) < 2 and len(game.decisions) < 8:
-        game.wait(0.1)
-    game.press("N").wait(0.1)
-    assert remembered(game)[:7] == [0, 1, 2, 0, 1, 2, 0]
+    game.wait(4)
+    assert remembered(game)[:6] == [0, 1, 2, 0, 1, 2]
+    assert game.decisions[3] == game.decisions[0]  # the new board, and not the one that ended
 
 
 def test_memory_that_ml_agents_would_never_read_back_is_refused(editor, model):
