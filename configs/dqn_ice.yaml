@@ -9,7 +9,7 @@ game:
 training:
   schedule: curriculum
   boards: 128
-  steps: 300000
+  steps: 700000
   curriculum:
     pool: 2000
     episodes: 2000
@@ -21,6 +21,7 @@ training:
       - {size: 7, boxes: 2, moves: 6-200, tile: {"~": 0.2}}
 hyperparameters:
   network: {kind: conv, channels: 32, layers: 4, hidden: [64], duelling: true}
+  assume_symmetry: true # ice has no direction
   learning_rate: 2e-3
   gamma: 0.92
   horizon: 4

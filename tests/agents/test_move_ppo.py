@@ -141,7 +141,7 @@ def test_it_trains_on_an_added_tile_and_assumes_no_symmetry_there_unless_told():
     on_ice = trained(ice)
     assert on_ice._waiting.planes[:, 4].any()
     assert not is_symmetric(on_ice)
-    assert is_symmetric(trained(ice | {"hyperparameters.symmetric": True}))
+    assert is_symmetric(trained(ice | {"hyperparameters.assume_symmetry": True}))
     assert is_symmetric(trained())
 
 

@@ -53,6 +53,7 @@ def test_a_curriculum_scatters_tiles_and_is_validated_in_its_game(ice):
     training = {"steps": 256, "curriculum.pool": 10, "validation.maps": "valid.txt"}
     run = sa.train("dqn_ice", env=ice, settings={"training": training})
     assert (run.summary["best_steps"], sa.load_model(run).view.planes) == (256, 5)
+    assert sa.load_model(run).averaged  # its config vouches for the symmetry of ice
     with pytest.raises(sa.SokobanError, match="no added tile '~'"):
         sa.train("dqn_ice", env="python")
 

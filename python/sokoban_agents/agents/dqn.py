@@ -43,6 +43,7 @@ class DqnSettings(Section):
     gamma: float = Field(0.9, ge=0, le=1)
     horizon: int = Field(3, ge=1, le=100)
     double: bool = True
+    assume_symmetry: bool | None = None
     symmetries: bool = True
     averaged: bool = True
     epsilon: float = Field(0.1, ge=0, le=1)
@@ -104,7 +105,9 @@ class Dqn(Agent[DqnSettings]):
         settings = hyperparameters
         _check_memory(settings, setup)
         self.device = choose_device(setup.device, setup.threads)
-        self.architecture = suited_to_game(settings.network, self)
+        assumed = settings.assume_symmetry
+        symmetric = setup.symmetric if assumed is None else assumed
+        self.architecture = suited_to_game(settings.network, self, symmetric)
         self._bfloat16 = self.architecture.kind == "conv" and gains_by_bfloat16(self.device)
         with seeded_weights(setup.seed):
             self.network = build_network(self.architecture, setup.view).to(self.device)
@@ -120,7 +123,7 @@ class Dqn(Agent[DqnSettings]):
                 "(warm_up_steps), and this run is shorter than that.",
             )
         self._turns_boards = (
-            settings.symmetries and setup.symmetric and self.architecture.kind != "symmetric"
+            settings.symmetries and symmetric and self.architecture.kind != "symmetric"
         )
         self._explored = np.zeros(setup.boards, bool)
 

@@ -47,7 +47,7 @@ class MovePpoSettings(Section):
 
     channels: int = Field(48, ge=8, le=256, multiple_of=8)
     layers: int = Field(12, ge=2, le=64, multiple_of=2)
-    symmetric: bool | None = None
+    assume_symmetry: bool | None = None
     learning_rate: float = Field(0.012, gt=0, le=1)
     batch_size: int = Field(256, ge=1, le=2**14)
     gamma: float = Field(0.975, gt=0, le=1)
@@ -241,10 +241,10 @@ class MovePpoTrainer(EasierCopiesTrainer):
             network = MemoryNetwork(
                 self.view.planes, self._settings.channels, self._settings.layers
             )
-        symmetric = self._settings.symmetric
+        assumed = self._settings.assume_symmetry
         self._network = network.to(device)
         self._optimiser = Muon(
-            network, symmetric=self.game.is_symmetric if symmetric is None else symmetric
+            network, symmetric=self.game.is_symmetric if assumed is None else assumed
         )
         self._waiting: Samples | None = None
         self.open_env()

@@ -58,7 +58,7 @@ class Reinforce(Agent[ReinforceSettings]):
     def __init__(self, setup: Setup, hyperparameters: ReinforceSettings) -> None:
         super().__init__(setup, hyperparameters)
         self.device = choose_device(setup.device, setup.threads)
-        self.architecture = suited_to_game(hyperparameters.network, self)
+        self.architecture = suited_to_game(hyperparameters.network, self, setup.symmetric)
         with seeded_weights(setup.seed):
             self.network = build_network(self.architecture, setup.view)
             self.baseline = nn.Sequential(

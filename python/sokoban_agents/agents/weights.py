@@ -13,13 +13,15 @@ if TYPE_CHECKING:  # a table never waits for PyTorch to load
     from sokoban_agents.networks.move_network import NetworkSettings
 
 
-def suited_to_game(network: "NetworkSettings", agent: Agent[Any]) -> "NetworkSettings":
+def suited_to_game(
+    network: "NetworkSettings", agent: Agent[Any], symmetric: bool
+) -> "NetworkSettings":
     """A symmetric network could not learn a rule that has a direction, as gravity has."""
     if network.kind in ("imitation", "memory"):
         raise SokobanError(
             f"The network kind `{network.kind}` is another learner's. Use mlp, conv or symmetric."
         )
-    if agent.setup.symmetric or network.kind != "symmetric":
+    if symmetric or network.kind != "symmetric":
         return network
     agent.notes = ("A custom game may not be symmetric, so the network is of the kind conv.",)
     return network.model_copy(update={"kind": "conv"})
