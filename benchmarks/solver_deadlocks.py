@@ -12,10 +12,10 @@ import numpy as np
 from scipy import ndimage
 
 from sokoban_agents.arrays import Bytes
-from sokoban_agents.game.deadlocks import is_deadlocked, mark_dead_squares, push_deadlocks
+from sokoban_agents.game.rules import is_deadlocked, mark_dead_squares, push_deadlocks
 from sokoban_agents.generator.generate import generate_levels
 from sokoban_agents.levels import BOX, GOAL, WALL
-from sokoban_agents.levels.symmetry import ROOM, grid_key
+from sokoban_agents.levels.level import ROOM, grid_key
 
 Position = tuple[int, frozenset[int]]  # the player's square and the boxes'
 Case = tuple[Bytes, int]  # walls and goals, and a number of boxes

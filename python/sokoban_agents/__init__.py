@@ -48,7 +48,7 @@ _HOMES = {
     "make_vec": "envs.vector",
     "playtest": "playtesting",
     "read_levels": "maps",
-    "replay": "envs.replay",
+    "replay": "maps",
     "solve": "solving",
     "train": "training.train",
     "write_dataset": "datasets",
@@ -57,13 +57,12 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from sokoban_agents.datasets import write_dataset
-    from sokoban_agents.envs.replay import replay
     from sokoban_agents.envs.single import make
     from sokoban_agents.envs.vector import make_vec
     from sokoban_agents.evaluation.compare import compare
     from sokoban_agents.evaluation.evaluate import evaluate
     from sokoban_agents.levels import Level
-    from sokoban_agents.maps import generate_levels, read_levels, write_levels
+    from sokoban_agents.maps import generate_levels, read_levels, replay, write_levels
     from sokoban_agents.models.loading import load_model
     from sokoban_agents.playtesting import playtest
     from sokoban_agents.solving import solve

@@ -158,6 +158,17 @@ def overridden(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[st
     return result
 
 
+def by_dotted_key(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested values as flat ones. Sections in a list are numbered."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        if isinstance(value, list) and value and isinstance(value[0], Mapping):
+            flat[f"the length of {prefix}{key}"], value = len(value), dict(enumerate(value))
+        is_section = isinstance(value, Mapping)
+        flat |= by_dotted_key(value, f"{prefix}{key}.") if is_section else {f"{prefix}{key}": value}
+    return flat
+
+
 def validated(section: type[S], values: Any, source: str, prefix: str = "") -> S:
     """`values` as a `section`. Errors name `source`, and give keys after `prefix`."""
     try:

@@ -31,9 +31,9 @@ from sokoban_agents.files import (
 )
 from sokoban_agents.game.settings import ACTION_LETTERS, GameSettings, View
 from sokoban_agents.levels import Level, orient, read_levels
+from sokoban_agents.levels.files import plain_text
+from sokoban_agents.levels.level import room_ids
 from sokoban_agents.levels.sources import LevelSource, each_in, is_file_among
-from sokoban_agents.levels.symmetry import room_ids
-from sokoban_agents.levels.writing import plain_text
 from sokoban_agents.parallel import check_jobs, in_order
 from sokoban_agents.progress import OnProgress, bar
 from sokoban_agents.solver.fess.portfolio import compile_kernels, solve_or_any

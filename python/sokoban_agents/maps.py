@@ -1,12 +1,17 @@
-"""Reading, writing and making levels as users call them: for the game that `env` plays."""
+"""Reading, writing, making and replaying levels as users call them: in the game of `env`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from sokoban_agents.config import validated
 from sokoban_agents.envs.game import Game, GameSource, open_game
+from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import given_path
-from sokoban_agents.levels import Level, reading, writing
+from sokoban_agents.game.settings import Reward
+from sokoban_agents.game.traces import Moves, actions_of
+from sokoban_agents.levels import Level, files
 from sokoban_agents.levels.sources import LevelSource, OneSource, each_in
 
 if TYPE_CHECKING:
@@ -25,7 +30,7 @@ def read_levels(
         env: The player whose tiles the levels may have. By default the built one, if any.
     """
     sources = list(each_in(source))
-    return reading.read_levels(sources, encoding=encoding, game=_game_for(sources, env))
+    return files.read_levels(sources, encoding=encoding, game=_game_for(sources, env))
 
 
 def write_levels(
@@ -45,7 +50,7 @@ def write_levels(
         env: The player whose tiles the levels may have. By default the built one, if any.
     """
     target, sources = given_path(path), list(each_in(levels))
-    writing.write_levels(target, sources, header, force=force, game=_game_for(sources, env))
+    files.write_levels(target, sources, header, force=force, game=_game_for(sources, env))
 
 
 def generate_levels(
@@ -105,3 +110,43 @@ def _game_for(sources: list[OneSource], env: GameSource) -> Game | None:
     """Levels that came from a custom game know their tiles, whichever player is the default."""
     know_their_game = all(isinstance(one, Level) and one.tiles is not None for one in sources)
     return None if env is None and know_their_game else open_game(env, prefer_mirror=True)
+
+
+@dataclass(frozen=True)
+class ReplayResult:
+    solved: bool
+    moves: int
+    """How many were played, blocked ones included."""
+    pushes: int
+    reward: float
+    trace: str
+    """Those moves, with capitals for pushes."""
+    frames: list[str] = field(repr=False)
+    """The board as text, at the start and after each move."""
+
+
+def replay(
+    level: LevelSource,
+    moves: Moves,
+    *,
+    env: GameSource = None,
+    reward: Mapping[str, float] | None = None,
+) -> ReplayResult:
+    """Play some moves on one level, until they run out or solve it.
+
+    Args:
+        level: A `Level`, or its text.
+        moves: Letters from `udlr` in either case, with `-` for stay, or action numbers.
+        env: As for `make`.
+        reward: Weights to use in place of the default ones, such as `{"solved": 1}`.
+    """
+    weights = validated(Reward, reward or {}, "reward")
+    actions = actions_of("".join(moves.split()) if isinstance(moves, str) else moves)
+    game = open_game(env, prefer_mirror=True)
+    levels = files.read_levels(level, game=game)
+    if len(levels) > 1:
+        raise SokobanError(f"replay takes one level, not {len(levels):,}.")
+    rewards = game.rewards(levels[0], actions, weights)
+    ((trace, grids, solved),) = game.replays(levels, [actions[: len(rewards)]])
+    pushes, frames = sum(map(str.isupper, trace)), [game.text(grid) for grid in grids]
+    return ReplayResult(solved, len(trace), pushes, float(sum(rewards)), trace, frames)

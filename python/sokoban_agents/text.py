@@ -2,6 +2,7 @@
 
 import html
 import os
+import re
 import shlex
 import subprocess
 from collections.abc import Sequence
@@ -15,6 +16,11 @@ def counted(count: int, noun: str) -> str:
 def printable(text: str) -> str:
     """`text` without the control characters that would upset a terminal or an SVG."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def slug(title: str, longest: int = 100) -> str:
+    """A file's name that is safe in a shell and in LaTeX."""
+    return re.sub(r"[^a-z0-9]+", "-", title.lower())[:longest].strip("-")
 
 
 def command_line(*arguments: object) -> str:

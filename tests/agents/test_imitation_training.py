@@ -6,7 +6,7 @@ import sokoban_agents as sa
 from sokoban_agents.agents.imitation import attempt, corrections
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.levels import read_levels
-from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.levels.level import room_ids
 from sokoban_agents.models.loading import load_model
 from sokoban_agents.networks.push_network import PushNetwork
 from sokoban_agents.runs.provenance import read_provenance

@@ -6,8 +6,7 @@ import torch
 
 import sokoban_agents as sa
 from sokoban_agents.agents.easier_copies import Generated, LevelSampler
-from sokoban_agents.agents.push_q.learner import backed_up, plans_of
-from sokoban_agents.agents.push_q.play import LOST, UNTRIED, WON, boxes_of
+from sokoban_agents.agents.push_q import LOST, UNTRIED, WON, backed_up, boxes_of, plans_of
 from sokoban_agents.envs.game import open_game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import BUNDLE

@@ -17,7 +17,7 @@ from sokoban_agents.envs.verify import random_levels
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.levels import read_levels
-from sokoban_agents.levels.writing import plain_text
+from sokoban_agents.levels.files import plain_text
 from sokoban_agents.unity import players
 from support import ROOT, drawn
 

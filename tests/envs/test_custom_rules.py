@@ -16,6 +16,7 @@ from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.episodes import DEADLOCKED
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.levels import Level
+from sokoban_agents.levels.grids import letters_of
 from sokoban_agents.unity import players
 
 WALL, GOAL, BOX, PLAYER, ICE, HOLE, KEY, DOOR, TELEPORT = 1, 2, 4, 8, 16, 16, 32, 64, 128
@@ -126,7 +127,7 @@ def random_start(rule, rng):
 
 
 def text_of(cells, player):
-    letters = {bits: letter for letter, bits in player.description.letters.items()}
+    letters = {bits: letter for letter, bits in letters_of(player.description.tiles[4:]).items()}
     return "\n".join("".join(map(letters.get, row)) for row in np.reshape(cells, (-1, WIDTH)))
 
 
@@ -246,10 +247,10 @@ def test_the_hello_says_which_game_it_is(player):
         assert [tile.letters for tile in classic.description.tiles] == ["#", ".", "$", "@"]
         assert not ice.description.classic
         assert ice.description.tiles[4:] == (("ice", "~,%&!?", "#a8d8f0", 4),)
-        assert ice.description.letters["&"] == ICE | BOX | GOAL
+        assert letters_of(ice.description.tiles[4:])["&"] == ICE | BOX | GOAL
         # The door would have had q for a goal, but the teleport declares it.
         assert [tile.letters for tile in other.description.tiles[6:]] == ["Dyjzxw", "q<>ZXW"]
-        assert len(other.description.letters) == 7 + 4 * 6
+        assert len(letters_of(other.description.tiles[4:])) == 7 + 4 * 6
 
 
 def test_a_sliding_box_is_paid_for_the_whole_way():

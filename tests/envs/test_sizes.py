@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from sokoban_agents import SokobanError
-from sokoban_agents.game.settings import GameSettings, View
-from sokoban_agents.game.sizes import read_range, read_shape, read_sizes
+from sokoban_agents.game.settings import GameSettings, View, read_range, read_shape, read_sizes
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,9 @@ from sokoban_agents.evaluation import rollouts
 from sokoban_agents.evaluation.frames import Frames
 from sokoban_agents.evaluation.intervals import interval
 from sokoban_agents.evaluation.results import Result
-from sokoban_agents.game.measures import accuracy, default_reward, is_win
+from sokoban_agents.game.episodes import accuracy, default_reward, is_win
 from sokoban_agents.levels import Level, orient
-from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.levels.level import room_ids
 from sokoban_agents.models.policy import Metadata
 from sokoban_agents.models.table import TablePolicy, keys_of
 from sokoban_agents.runs.provenance import Provenance

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from core_checks import asking_core
 from sokoban_agents.levels import Level, read_levels
-from sokoban_agents.levels.writing import plain_text
+from sokoban_agents.levels.files import plain_text
 
 BOARD = "#####\n#@$.#\n#####"
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.generator.generate import generate_levels
-from sokoban_agents.levels import Level, pack, read_levels, reading, sources, write_levels
-from sokoban_agents.levels.reading import read_collection
+from sokoban_agents.levels import Level, files, pack, read_levels, sources, write_levels
+from sokoban_agents.levels.files import read_collection
 
 A = "#####\n#@$.#\n#####"
 B = "  ####\n###  #\n#+*$ #\n######"
@@ -197,7 +197,7 @@ def test_hostile_files_are_refused_in_little_memory(saved, content, cause):
     ("limit", "cause"), [("MAX_LEVELS", "more than 2"), ("MAX_FILE_BYTES", "limit")]
 )
 def test_the_stated_limits_hold(saved, monkeypatch, limit, cause):
-    monkeypatch.setattr(reading, limit, 2)
+    monkeypatch.setattr(files, limit, 2)
     with pytest.raises(SokobanError, match=cause):
         read_levels(saved(f"{A}\n\n" * 3))
 

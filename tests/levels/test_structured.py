@@ -7,7 +7,7 @@ import pickle
 import pytest
 
 import sokoban_agents as sa
-from sokoban_agents.levels.reading import read_collection
+from sokoban_agents.levels.files import read_collection
 
 A, B = "#####\n#@$.#\n#####", " #####\n##$ .#\n#@ $.#\n######"
 ROWS = [board.split("\n") for board in (A, B)]

@@ -11,10 +11,10 @@ from PIL import Image, ImageSequence
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.generator.generate import generate_levels
 from sokoban_agents.levels import Level, Tile, orient, pack, read_levels, room_key
+from sokoban_agents.levels.files import plain_text
 from sokoban_agents.levels.grids import board_of
-from sokoban_agents.levels.writing import plain_text
 from sokoban_agents.render.boards import colour_table, coloured, read_symbols, symbol_table
-from sokoban_agents.render.gif import Replay, write_gif
+from sokoban_agents.render.gif import Clip, write_gif
 from sokoban_agents.solver.solve import Solution, solve
 
 TILES = Tile("Ice", "~,%&!?", "#a8d8f0", 4), Tile("Water", "W'[]{}", "#0000ff", 5)
@@ -84,7 +84,7 @@ def test_every_form_shows_them():
 
 def test_a_gif_shows_the_frames_that_it_is_given(tmp_path):
     grids = [level_of(f"#######|#{row}#|#######").grid for row in ("@$~W.", " @  *")]
-    write_gif(tmp_path / "a.gif", [Replay(grids, tiles=TILES)])
+    write_gif(tmp_path / "a.gif", [Clip(grids, tiles=TILES)])
     with Image.open(tmp_path / "a.gif") as gif:
         frames = [np.array(one.convert("RGB"), int) for one in ImageSequence.Iterator(gif)]
     water = [(np.abs(frame - (0, 0, 255)).max(axis=2) < 24).sum() for frame in frames]

@@ -14,7 +14,7 @@ from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import View
 from sokoban_agents.levels import read_levels
-from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.levels.level import room_ids
 from sokoban_agents.models.export import OPERATORS
 from sokoban_agents.models.loading import load_model, model_file, recorded_loads, save_model
 from sokoban_agents.models.policy import Metadata

@@ -4,7 +4,7 @@ import pytest
 
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.levels import read_levels
-from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.levels.level import room_ids
 from sokoban_agents.runs.provenance import Provenance, read_provenance, write_provenance
 
 TRAIN, UNSEEN = read_levels("5x5/train"), read_levels("5x5/unseen")
@@ -21,8 +21,8 @@ def test_a_union_holds_the_rooms_of_both_and_is_unknown_if_either_is():
 
 def test_rooms_that_a_model_was_chosen_on_do_not_pass_for_unseen():
     provenance = Provenance.of(room_ids(TRAIN), chosen_on=room_ids(UNSEEN))
-    assert provenance.seen_levels(UNSEEN) == provenance.chosen_levels(UNSEEN) == len(UNSEEN)
-    assert provenance.chosen_levels(TRAIN) == 0
+    assert provenance.seen_levels(UNSEEN) == len(UNSEEN)
+    assert Provenance(rooms=provenance.chosen_on).known_seen_levels(TRAIN) == 0
 
 
 @pytest.mark.parametrize(

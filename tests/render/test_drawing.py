@@ -4,7 +4,7 @@ from PIL import Image, ImageSequence
 from sokoban_agents.game.traces import replay
 from sokoban_agents.levels.sprites import picture
 from sokoban_agents.render.boards import coloured
-from sokoban_agents.render.gif import Replay, write_gif
+from sokoban_agents.render.gif import Clip, write_gif
 from support import drawn
 
 LEVEL = drawn("#########|#@$ .*###|#########")
@@ -26,8 +26,8 @@ def test_each_kind_of_square_looks_different():
 def test_a_gif_plays_every_move_of_every_replay_at_its_pace(tmp_path):
     tall = drawn("###|#@#|#$#|#.#|###")
     replays = [
-        Replay(replay(LEVEL, "u-RR"), "A caption too long to fit, " * 9),
-        Replay([tall.grid]),
+        Clip(replay(LEVEL, "u-RR"), "A caption too long to fit, " * 9),
+        Clip([tall.grid]),
     ]
     write_gif(tmp_path / "a.gif", replays, side=100, seconds_per_move=0.2)
     with Image.open(tmp_path / "a.gif") as gif:

@@ -11,7 +11,7 @@ import yaml
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.levels import read_levels
-from sokoban_agents.levels.writing import plain_text
+from sokoban_agents.levels.files import plain_text
 from sokoban_agents.runs.run import Run
 
 RELEASED = Path(__file__).parents[1] / "released"

@@ -104,7 +104,8 @@ def test_a_share_of_the_rooms_is_held_out_of_training():
     run = train(settings={"training.validation.maps": 0.2}, maps="5x5/train")
     provenance, levels = sa.load_model(run).metadata.provenance, sa.read_levels("5x5/train")
     trained_on = provenance.model_copy(update={"chosen_on": ""}).seen_levels(levels)
-    assert trained_on == run.summary["levels"] == len(levels) - provenance.chosen_levels(levels)
+    chosen_on = provenance.model_copy(update={"rooms": ""}).known_seen_levels(levels)
+    assert trained_on == run.summary["levels"] == len(levels) - chosen_on
     assert 60 < trained_on < 95
 
 

@@ -11,10 +11,10 @@ from sokoban_agents.config import Section
 from sokoban_agents.envs.game import Game
 from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.game.sizes import read_sizes
+from sokoban_agents.game.settings import read_sizes
 from sokoban_agents.generator.generate import rooms_in
 from sokoban_agents.levels import BOX, GOAL, Level, pack
-from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.levels.level import room_ids
 from sokoban_agents.training.checkpointed import CheckpointedTrainer
 from sokoban_agents.training.config import Range, Size, largest, spelled
 from sokoban_agents.training.trainer import LEVELS_CHANGED, digest_of

@@ -22,7 +22,7 @@ from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import GameSettings, View
 from sokoban_agents.game.squares import Marks, mark_reach, room_of
 from sokoban_agents.levels import BOX, GOAL, Level
-from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.levels.level import room_ids
 from sokoban_agents.models.network_policy import NetworkPolicy
 from sokoban_agents.models.policy import Metadata, Policy
 from sokoban_agents.networks.devices import choose_device, gains_by_bfloat16, seeded_weights

@@ -22,8 +22,16 @@ from sokoban_agents.agents.weights import copy_table
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints, Records
 from sokoban_agents.config import Section
 from sokoban_agents.envs.mirror import Mirror
-from sokoban_agents.game.episodes import RUNNING, SOLVED, Batch, begin_episode, play
-from sokoban_agents.game.measures import accuracy, default_reward, is_win
+from sokoban_agents.game.episodes import (
+    RUNNING,
+    SOLVED,
+    Batch,
+    accuracy,
+    begin_episode,
+    default_reward,
+    is_win,
+    play,
+)
 from sokoban_agents.game.observations import observe, write_mask
 from sokoban_agents.game.randomness import DICE, draw_below, seed_boards
 from sokoban_agents.jit import lean_kernel

@@ -24,7 +24,7 @@ from sokoban_agents.arrays import Floats, Ints
 from sokoban_agents.config import Section
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import View
-from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.levels.level import room_ids
 from sokoban_agents.models.guides import AGENT, SolverGuide
 from sokoban_agents.models.policy import Metadata, Policy
 from sokoban_agents.solver.fess.explorer import Explorer, Position

@@ -23,7 +23,7 @@ from sokoban_agents.text import counted
 
 if TYPE_CHECKING:
     from sokoban_agents.levels import Level
-    from sokoban_agents.levels.reading import Collection
+    from sokoban_agents.levels.files import Collection
 
 app = typer.Typer(
     help="Check, generate, convert, split and compare level files.",
@@ -174,9 +174,9 @@ def split(
     env: EnvOption = None,
 ) -> None:
     """Deal levels into train, valid and test sets that share no room."""
+    from sokoban_agents.levels.files import plain_text
     from sokoban_agents.levels.sources import is_file_among
     from sokoban_agents.levels.splitting import Split, split_levels
-    from sokoban_agents.levels.writing import plain_text
 
     paths = [given_path(out) / f"{name}.txt" for name in Split._fields]
     for path in paths:
@@ -239,7 +239,7 @@ def overlap(
 
 def _read(maps: str, encoding: str | None, env: str | None) -> "Collection":
     from sokoban_agents.envs.game import open_game
-    from sokoban_agents.levels.reading import read_collection
+    from sokoban_agents.levels.files import read_collection
 
     return read_collection(maps, encoding=encoding, game=open_game(env, prefer_mirror=True))
 
@@ -252,7 +252,7 @@ def _free(out: Path | None, force: bool) -> Path | None:
 
 
 def _deliver(levels: Sequence["Level"], header: str, out: Path | None, force: bool) -> None:
-    from sokoban_agents.levels.writing import plain_text, write_levels
+    from sokoban_agents.levels.files import plain_text, write_levels
 
     if out is None:
         typer.echo(plain_text(levels, header).encode(), nl=False)

@@ -50,8 +50,7 @@ def check(
     from sokoban_agents.cli.console import out
     from sokoban_agents.config import parse_assignments, read_yaml
     from sokoban_agents.envs.game import open_game
-    from sokoban_agents.game.measures import unsolved_levels
-    from sokoban_agents.levels import read_levels
+    from sokoban_agents.levels import read_levels, unsolved_levels
     from sokoban_agents.rewards import survey
     from sokoban_agents.studies.plan import variants_in
 

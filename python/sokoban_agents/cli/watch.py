@@ -67,7 +67,7 @@ def watch(
     from sokoban_agents.evaluation.results import ANOTHER_GAME
     from sokoban_agents.evaluation.watch import SOLVER, watch_failures, watch_levels, watch_solver
     from sokoban_agents.models.loading import load_model
-    from sokoban_agents.render.gif import Replay, write_gif
+    from sokoban_agents.render.gif import Clip, write_gif
     from sokoban_agents.unity.players import EDITOR
 
     if gif and gif.suffix.lower() != ".gif":
@@ -90,23 +90,21 @@ def watch(
         label = policy.label + (ANOTHER_GAME if is_another_game else "")
         episodes = (watch_failures if failures else watch_levels)(policy, evaluator, count, pace)
 
-    replays: list[Replay] = []
+    clips: list[Clip] = []
     for one in episodes:
-        if not replays:
+        if not clips:
             note(printable(f"{label} is playing on {game}."))
         caption = f"{label}: {one.level.name}"
-        replays.append(
-            Replay(
-                one.replay.grids, caption, one.ends_fatally, game.tiles, solved=one.replay.solved
-            )
+        clips.append(
+            Clip(one.replay.grids, caption, one.ends_fatally, game.tiles, solved=one.replay.solved)
         )
         if not gif and game.env != EDITOR:
             _animate(one, game, pace)
         say(printable(f"{one.level.name}: {one.ending}"))
-    if not replays:
+    if not clips:
         say(printable(f"{label} solved every level{', so no GIF was written' if gif else ''}."))
     elif gif:
-        write_gif(gif, replays, seconds_per_move=pace)
+        write_gif(gif, clips, seconds_per_move=pace)
         say(f"Wrote {gif}")
 
 

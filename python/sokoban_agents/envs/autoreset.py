@@ -21,9 +21,9 @@ from sokoban_agents.envs.mirror import BEGIN, OF_ANOTHER_GAME, WAIT, Mirror
 from sokoban_agents.envs.observations import grid_of
 from sokoban_agents.envs.pushes import Pushes
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.game.deadlocks import DEAD, is_deadlocked
 from sokoban_agents.game.episodes import OUT_OF_STEPS, RUNNING, Batch, survey_levels
 from sokoban_agents.game.randomness import DICE, seed_boards
+from sokoban_agents.game.rules import DEAD, is_deadlocked
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level
 

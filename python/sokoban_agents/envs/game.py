@@ -24,8 +24,7 @@ from sokoban_agents.envs.player import (
     require_mlagents,
 )
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.game.deadlocks import is_deadlocked, mark_dead_squares
-from sokoban_agents.game.rules import PUSHED
+from sokoban_agents.game.rules import PUSHED, is_deadlocked, mark_dead_squares
 from sokoban_agents.game.settings import ACTION_LETTERS, PLANES, GameSettings, Reward, View
 from sokoban_agents.game.traces import Episode, Moves, actions_of, play_moves, replay, retraced
 from sokoban_agents.levels import BOX, GOAL, Level, Tile, pack
@@ -225,7 +224,7 @@ class CustomGame(Game):
         self.players = players
         self.name = players.description.fingerprint
         self.planes = len(players.description.tiles)
-        self.tiles = tuple(Tile(*tile) for tile in players.description.tiles[PLANES:])
+        self.tiles = players.description.tiles[PLANES:]
 
     def backend(
         self,

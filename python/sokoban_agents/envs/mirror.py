@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints, Records
 from sokoban_agents.envs.backend import Step, checked_actions, checked_pins
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.game.deadlocks import DEAD
 from sokoban_agents.game.episodes import RUNNING, SUMMARY, Batch, begin_episode, new_batch, play
 from sokoban_agents.game.observations import observe, write_mask
 from sokoban_agents.game.randomness import seed_boards
+from sokoban_agents.game.rules import DEAD
 from sokoban_agents.game.settings import REWARD_TERMS, GameSettings
 from sokoban_agents.jit import entry_point_of, lean_kernel
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level

@@ -12,9 +12,8 @@ from numpy.typing import DTypeLike
 
 from sokoban_agents.arrays import Bytes, Ints, Records
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.game.eight_squares import read_eight, write_eight
 from sokoban_agents.game.settings import PLANES, View
-from sokoban_agents.jit import lean_kernel
+from sokoban_agents.jit import lean_kernel, read_eight, write_eight
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL
 from sokoban_agents.levels.grids import Tiles, board_of
 from sokoban_agents.levels.sprites import picture

@@ -5,8 +5,7 @@ import numpy as np
 from sokoban_agents.arrays import Bools, Bytes, Ints, Records
 from sokoban_agents.envs.backend import Step
 from sokoban_agents.envs.mirror import WAIT, Mirror
-from sokoban_agents.game.deadlocks import push_deadlocks
-from sokoban_agents.game.rules import step_of
+from sokoban_agents.game.rules import push_deadlocks, step_of
 from sokoban_agents.game.settings import ACTION_LETTERS, MASKS, STAY
 from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import BOX, WALL

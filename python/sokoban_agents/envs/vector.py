@@ -27,7 +27,7 @@ from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.episodes import DEADLOCKED, OUT_OF_STEPS, SOLVED
 from sokoban_agents.game.settings import REWARD_TERMS, GameSettings
 from sokoban_agents.levels import Level, read_levels
-from sokoban_agents.levels.reading import MAX_LEVELS
+from sokoban_agents.levels.files import MAX_LEVELS
 from sokoban_agents.levels.sources import LevelSource, each_in
 from sokoban_agents.render.boards import Symbols
 

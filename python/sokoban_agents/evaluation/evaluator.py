@@ -17,11 +17,11 @@ from sokoban_agents.evaluation.frames import Frames, frames_of
 from sokoban_agents.evaluation.results import ANOTHER_GAME, LevelResult, Options, Result
 from sokoban_agents.evaluation.rollouts import Outcome, Quota, play_levels, play_randomly
 from sokoban_agents.evaluation.searches import Answer, in_rounds
-from sokoban_agents.game.measures import accuracy, default_reward, is_win, unsolved_levels
+from sokoban_agents.game.episodes import accuracy, default_reward, is_win
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.game.traces import Episode
-from sokoban_agents.levels import BOX, Level, pack
-from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.levels import BOX, Level, pack, unsolved_levels
+from sokoban_agents.levels.level import room_ids
 from sokoban_agents.models.forms import Form
 from sokoban_agents.models.loading import load_model
 from sokoban_agents.models.policy import Policy

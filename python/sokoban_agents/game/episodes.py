@@ -1,4 +1,4 @@
-"""A batch of boards in arrays, and an episode on one: its beginning, rewards and ending."""
+"""A batch of boards in arrays, and an episode on one: how it begins, pays, ends and is judged."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -7,10 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sokoban_agents.arrays import Bytes, Ints, Records
-from sokoban_agents.game.deadlocks import box_is_deadlocked, is_deadlocked, mark_dead_squares_with
 from sokoban_agents.game.randomness import draw_below
-from sokoban_agents.game.rules import BLOCKED, PUSHED, WALKED, step_of, try_move
-from sokoban_agents.game.settings import MASKS, REWARD_TERMS, STAY, GameSettings
+from sokoban_agents.game.rules import (
+    BLOCKED,
+    PUSHED,
+    WALKED,
+    box_is_deadlocked,
+    is_deadlocked,
+    mark_dead_squares_with,
+    step_of,
+    try_move,
+)
+from sokoban_agents.game.settings import MASKS, REWARD_TERMS, STAY, GameSettings, Reward
 from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level, pack
 
@@ -218,3 +226,28 @@ def play(game: Batch, index: int, action: int) -> tuple[float, int]:
     if board.deadlocked and rules.end_on_deadlock:
         return reward, DEADLOCKED
     return reward, OUT_OF_STEPS if board.steps >= rules.max_steps else RUNNING
+
+
+# Judging an episode. Measures use the default reward, whatever the agent trained on.
+
+WIN_MARGIN = 0.5
+
+_DEFAULT = Reward()
+
+
+def default_reward(steps: int, pushes: int, blocked: int, solved: bool) -> float:
+    """What an episode would have paid under the default weights."""
+    moving = (steps - blocked) * _DEFAULT.step + blocked * _DEFAULT.blocked
+    return moving + pushes * _DEFAULT.push + solved * _DEFAULT.solved
+
+
+def is_win(reward: float, solved: bool, optimal: float) -> bool:
+    """Solved, and within the margin of the optimal reward."""
+    return solved and reward >= optimal - WIN_MARGIN - 1e-9  # five bumps are exactly the margin
+
+
+def accuracy(reward: float, solved: bool, optimal: float) -> float:
+    """Reward as a share of the optimal one, from 0 to 1."""
+    if optimal <= 0:  # a solution of over a thousand moves; a share would mean nothing
+        return float(is_win(reward, solved, optimal))
+    return min(max(reward / optimal, 0.0), 1.0)

@@ -3,12 +3,10 @@
 import numpy as np
 
 from sokoban_agents.arrays import Bools, Bytes
-from sokoban_agents.game.deadlocks import push_deadlocks
-from sokoban_agents.game.eight_squares import copy_32_bits, read_eight, write_eight
 from sokoban_agents.game.episodes import Batch
-from sokoban_agents.game.rules import BLOCKED, PUSHED, outcome_of, step_of
+from sokoban_agents.game.rules import BLOCKED, PUSHED, outcome_of, push_deadlocks, step_of
 from sokoban_agents.game.settings import MASKS, PLANES, STAY
-from sokoban_agents.jit import lean_kernel
+from sokoban_agents.jit import copy_32_bits, lean_kernel, read_eight, write_eight
 from sokoban_agents.levels import WALL
 
 _NO_MASK, _DEADLOCK_MASK = MASKS.index("none"), MASKS.index("deadlock")

@@ -8,9 +8,16 @@ import numpy as np
 
 from sokoban_agents.arrays import Bytes, Ints
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.game.deadlocks import box_is_deadlocked, is_deadlocked, mark_dead_squares
 from sokoban_agents.game.randomness import INCREMENT, mix
-from sokoban_agents.game.rules import BLOCKED, PUSHED, step_of, try_move
+from sokoban_agents.game.rules import (
+    BLOCKED,
+    PUSHED,
+    box_is_deadlocked,
+    is_deadlocked,
+    mark_dead_squares,
+    step_of,
+    try_move,
+)
 from sokoban_agents.game.settings import ACTION_LETTERS, STAY
 from sokoban_agents.jit import kernel
 from sokoban_agents.levels import PLAYER, Level, PackedLevels

@@ -12,7 +12,7 @@ from sokoban_agents.arrays import Bytes, Ints, Records
 from sokoban_agents.config import Section, validated
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.randomness import DICE, draw_below, seed_boards
-from sokoban_agents.game.sizes import read_range, read_sizes
+from sokoban_agents.game.settings import read_range, read_sizes
 from sokoban_agents.generator.scrambling import (
     Limits,
     carve_room,
@@ -23,9 +23,9 @@ from sokoban_agents.generator.scrambling import (
 )
 from sokoban_agents.jit import kernel
 from sokoban_agents.levels import MAX_SIDE, Level, Tiles, read_levels, room_key
-from sokoban_agents.levels.reading import MAX_LEVELS, Rules
+from sokoban_agents.levels.files import MAX_LEVELS, Rules
+from sokoban_agents.levels.level import EVERYTHING, ROOM, grid_key
 from sokoban_agents.levels.sources import is_one_source
-from sokoban_agents.levels.symmetry import EVERYTHING, ROOM, grid_key
 from sokoban_agents.progress import bar
 from sokoban_agents.solver import search
 from sokoban_agents.solver.search import (

@@ -1,10 +1,8 @@
 """Levels: what they are, reading and writing them, and telling them apart."""
 
+from sokoban_agents.levels.files import read_levels, write_levels
 from sokoban_agents.levels.grids import BOX, GOAL, MAX_SIDE, PLAYER, WALL, PackedLevels, Tile, Tiles
-from sokoban_agents.levels.level import Level, pack
-from sokoban_agents.levels.reading import read_levels
-from sokoban_agents.levels.symmetry import level_key, orient, room_key
-from sokoban_agents.levels.writing import write_levels
+from sokoban_agents.levels.level import Level, level_key, orient, pack, room_key, unsolved_levels
 
 __all__ = [
     "BOX",
@@ -21,5 +19,6 @@ __all__ = [
     "pack",
     "read_levels",
     "room_key",
+    "unsolved_levels",
     "write_levels",
 ]

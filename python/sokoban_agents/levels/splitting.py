@@ -8,10 +8,9 @@ from numbers import Integral
 from typing import NamedTuple
 
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.levels.level import Level
-from sokoban_agents.levels.reading import read_levels
+from sokoban_agents.levels.files import read_levels
+from sokoban_agents.levels.level import EVERYTHING, ROOM, Level, keys_up_to_symmetry
 from sokoban_agents.levels.sources import LevelSource
-from sokoban_agents.levels.symmetry import EVERYTHING, ROOM, keys_up_to_symmetry
 from sokoban_agents.text import counted
 
 

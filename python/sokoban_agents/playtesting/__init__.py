@@ -8,7 +8,7 @@ from pydantic import Field
 from sokoban_agents.config import Section, validated
 from sokoban_agents.envs.game import Game, GameSource, open_game
 from sokoban_agents.levels import WALL, Level, level_key
-from sokoban_agents.levels.reading import read_collection
+from sokoban_agents.levels.files import read_collection
 from sokoban_agents.levels.sources import LevelSource
 from sokoban_agents.parallel import check_jobs, in_order
 from sokoban_agents.playtesting.difficulty import difficulty

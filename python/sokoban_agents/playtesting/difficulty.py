@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
-from sokoban_agents.game.deadlocks import box_is_deadlocked, mark_dead_squares
+from sokoban_agents.game.rules import box_is_deadlocked, mark_dead_squares
 from sokoban_agents.game.traces import play_moves
 from sokoban_agents.jit import kernel, lean_kernel
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level

@@ -6,7 +6,7 @@ import numpy as np
 
 from sokoban_agents.arrays import Bytes
 from sokoban_agents.envs.game import Game
-from sokoban_agents.game.deadlocks import DEAD, box_is_deadlocked, mark_dead_squares
+from sokoban_agents.game.rules import DEAD, box_is_deadlocked, mark_dead_squares
 from sokoban_agents.levels import BOX, GOAL, Level
 from sokoban_agents.solver.distances import UNREACHED, measure_pushes_to
 

@@ -9,7 +9,7 @@ from sokoban_agents.envs.game import Game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import check_free, given_path, write_whole
 from sokoban_agents.levels import Level
-from sokoban_agents.levels.writing import plain_text
+from sokoban_agents.levels.files import plain_text
 from sokoban_agents.text import Part, Shown, Table, counted
 
 Status = Literal["solvable", "undecided", "unsolvable"]

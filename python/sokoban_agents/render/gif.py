@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from sokoban_agents.arrays import Bytes
 from sokoban_agents.files import replacing
 from sokoban_agents.levels import BOX, GOAL, PLAYER, Level, Tiles, sprites
-from sokoban_agents.levels.symmetry import ROOM
+from sokoban_agents.levels.level import ROOM
 
 _MARGIN, _CAPTION_HEIGHT, _LEAST_WIDTH = 12, 34, 320
 _LARGEST_TILE, _SMALLEST_TILE = 64, 4
@@ -21,7 +21,7 @@ _START_MS, _END_MS = 500, 900
 _INK, _FAINT_INK, _ALARM = "#f2f4f8", "#9aa6bd", "#ff4040"
 
 
-class Replay(NamedTuple):
+class Clip(NamedTuple):
     """An episode as the game showed it. Nothing here knows the rules."""
 
     grids: Sequence[Bytes]
@@ -35,27 +35,27 @@ class Replay(NamedTuple):
 
 
 def write_gif(
-    path: Path, replays: Sequence[Replay], side: int = 400, seconds_per_move: float = 0.16
+    path: Path, clips: Sequence[Clip], side: int = 400, seconds_per_move: float = 0.16
 ) -> None:
-    """Play one or more `replays` in turn, for ever. Boards are fitted to about `side` pixels."""
-    shapes = [one.grids[0].shape for one in replays]
+    """Play one or more `clips` in turn, for ever. Boards are fitted to about `side` pixels."""
+    shapes = [one.grids[0].shape for one in clips]
     sizes = [min(_LARGEST_TILE, max(_SMALLEST_TILE, side // max(shape))) for shape in shapes]
     height, width = (np.array(shapes) * np.array(sizes)[:, None]).max(axis=0).tolist()
     canvas = max(width + 2 * _MARGIN, _LEAST_WIDTH), height + _MARGIN + _CAPTION_HEIGHT
 
     move_ms = round(1000 * seconds_per_move)
-    moves = sum(len(one.grids) - 1 for one in replays)
+    moves = sum(len(one.grids) - 1 for one in clips)
     glide = max(1, min(_GLIDE_FRAMES, _MOST_FRAMES // (moves + 1), move_ms // _SHORTEST_FRAME_MS))
     frame_ms = max(move_ms // glide, _SHORTEST_FRAME_MS)
     durations = []
-    for one in replays:
+    for one in clips:
         durations += [_START_MS, *[frame_ms] * (glide * (len(one.grids) - 1))]
         durations[-1] += _END_MS * (1 + one.ends_fatally)
 
-    palette = _palette(replays[0].tiles)
+    palette = _palette(clips[0].tiles)
     frames = (
         frame.quantize(palette=palette, dither=Image.Dither.NONE)
-        for one, tile in zip(replays, sizes, strict=True)
+        for one, tile in zip(clips, sizes, strict=True)
         for frame in _frames(one, tile, canvas, glide)
     )
     with replacing(path) as file:
@@ -63,7 +63,7 @@ def write_gif(
         first.save(file, "GIF", save_all=True, append_images=frames, duration=durations, loop=0)
 
 
-def _frames(one: Replay, tile: int, canvas: tuple[int, int], glide: int) -> Iterator[Image.Image]:
+def _frames(one: Clip, tile: int, canvas: tuple[int, int], glide: int) -> Iterator[Image.Image]:
     grids, last = one.grids, len(one.grids) - 1
     left = (canvas[0] - tile * grids[0].shape[1]) // 2
     top = (canvas[1] + _MARGIN - _CAPTION_HEIGHT - tile * grids[0].shape[0]) // 2
@@ -130,6 +130,6 @@ def _palette(tiles: Tiles | None) -> Image.Image:
         f"#########\n#{top}  *#\n# $. $. #\n#########\n{added}######" for top in ("@$.*", " @**")
     )
     grids = [Level("", board, tiles=tiles).grid for board in boards]
-    frames = _frames(Replay(grids, "Colours", True, tiles), 32, (_LEAST_WIDTH, 340), 1)
+    frames = _frames(Clip(grids, "Colours", True, tiles), 32, (_LEAST_WIDTH, 340), 1)
     sheet = np.vstack([np.asarray(frame) for frame in frames])
     return Image.fromarray(sheet).quantize(128, Image.Quantize.MAXCOVERAGE)

@@ -1,6 +1,5 @@
 """How a run's episodes went, boiled down to a fixed size however long its log is."""
 
-import csv
 import functools
 import io
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ import numpy as np
 
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import REWARD_TERMS, GameSettings
-from sokoban_agents.runs import VALIDATION_FILE
+from sokoban_agents.runs.folder import read_validation
 from sokoban_agents.runs.run import Run
 
 MEASURES = ("accuracy", "solved", "reward", "steps")
@@ -81,17 +80,7 @@ def read_curve(folder: Path) -> Curve:
     """From the episode log, or else from TensorBoard events. Empty if the run left neither."""
     if not (run := Run.at(folder)):
         return Curve()
-    return replace(_of_training(run), validation=_of_validation(folder / VALIDATION_FILE))
-
-
-def _of_validation(path: Path) -> dict[int, float]:
-    if not path.is_file():
-        return {}
-    try:
-        rows = csv.DictReader(path.read_text("utf-8-sig").splitlines())
-        return {int(row["steps"]): float(row["solve_rate"]) for row in rows}
-    except (KeyError, TypeError, ValueError):
-        raise SokobanError(f"{path} is damaged. Delete it to leave its curve out.") from None
+    return replace(_of_training(run), validation=read_validation(folder))
 
 
 def _of_training(run: Run) -> Curve:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import check_folder, check_free, given_path, write_whole
+from sokoban_agents.text import slug
 
 REPORT_FILE = "report.html"
 
@@ -15,7 +16,6 @@ _SHEETS = ("results", "levels", "runs", "curves", "differences", "validation")
 _FOLDERS = ("figures", "tables")
 _SIGNATURE = b'<meta name="generator" content="sokoban-agents/report'
 _SEAL = b"\n<!-- sha256 "
-_LONGEST_NAME = 100
 
 
 def check_page(name: str | Path) -> Path:
@@ -61,11 +61,6 @@ def write_beside(page: Path, files: Mapping[Path, bytes]) -> None:
 
 def beside(page: Path, name: str) -> Path:
     return page.with_name(f"{page.stem}-{name}")
-
-
-def slug(title: str) -> str:
-    """A file's name that is safe in a shell and in LaTeX."""
-    return re.sub(r"[^a-z0-9]+", "-", title.lower())[:_LONGEST_NAME].strip("-")
 
 
 def file_names(titles: Iterable[str]) -> list[str]:

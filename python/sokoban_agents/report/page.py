@@ -16,12 +16,12 @@ from sokoban_agents.report import tables
 from sokoban_agents.report.curves import read_curve
 from sokoban_agents.report.exports import latex, sheets
 from sokoban_agents.report.first_screen import first_screen, unfinished
-from sokoban_agents.report.folder import beside, file_names, slug, write_beside, write_page
+from sokoban_agents.report.folder import beside, file_names, write_beside, write_page
 from sokoban_agents.report.replays import replays
 from sokoban_agents.runs.run import Run
 from sokoban_agents.studies.lead import leads
 from sokoban_agents.studies.summary import OUTSIDE, Row, RunSummary, Summary
-from sokoban_agents.text import counted
+from sokoban_agents.text import counted, slug
 
 if TYPE_CHECKING:
     from sokoban_agents.report.figures import Chart

@@ -12,7 +12,7 @@ from sokoban_agents.envs.game import Game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.evaluation.results import Options, Result
 from sokoban_agents.levels import Level, read_levels
-from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.levels.level import room_ids
 from sokoban_agents.progress import collected_notes
 from sokoban_agents.report.folder import REPORT_FILE, check_report
 from sokoban_agents.runs.run import Run

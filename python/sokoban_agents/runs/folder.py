@@ -1,5 +1,6 @@
 """A run's folder: naming it, locking it, replacing it, and its checkpoint and summary."""
 
+import csv
 import glob
 import hashlib
 import itertools
@@ -7,6 +8,7 @@ import json
 import os
 import re
 import shutil
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -304,3 +306,19 @@ def maps_of(folder: Path) -> list[str]:
         return [str(folder / maps) if os.path.isfile(folder / maps) else maps]  # noqa: PTH113
     generated = migrate.summary(read_summary(folder) or {}, config)["generated"]
     return [] if generated else [DEFAULT_MAPS]
+
+
+def copy_name(levels: str) -> str:
+    """The name under which a run keeps a copy of these levels."""
+    return f"maps-{zlib.crc32(levels.encode()):08x}.txt"
+
+
+def read_validation(folder: Path) -> dict[int, float]:
+    """The solve rate on the validation levels, by step."""
+    if not (path := folder / VALIDATION_FILE).is_file():
+        return {}
+    try:
+        rows = csv.DictReader(path.read_text("utf-8-sig").splitlines())
+        return {int(row["steps"]): float(row["solve_rate"]) for row in rows}
+    except (KeyError, TypeError, ValueError):
+        raise SokobanError(f"{path} is damaged. Delete it to leave its curve out.") from None

@@ -12,7 +12,7 @@ import numpy as np
 
 from sokoban_agents.files import find_maps
 from sokoban_agents.levels import Level
-from sokoban_agents.levels.reading import read_texts
+from sokoban_agents.levels.files import read_texts
 from sokoban_agents.levels.sources import texts_in
 from sokoban_agents.serialize import fields_of
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -15,8 +14,9 @@ from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import BUNDLE, write_whole
 from sokoban_agents.game.settings import MASKS, REWARD_TERMS, GameSettings
 from sokoban_agents.levels import read_levels
-from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.levels.level import room_ids
 from sokoban_agents.runs import CONFIG_FILE, LOGS, MODEL_STEM
+from sokoban_agents.runs.folder import copy_name
 from sokoban_agents.runs.provenance import ROOMS_FILE, Provenance, read_provenance
 from sokoban_agents.unity.players import EDITOR
 
@@ -232,11 +232,6 @@ def _header_of(run: Path) -> str | None:
     with (run / CONFIG_FILE).open(encoding="utf-8-sig", errors="replace") as file:
         line = file.readline()
     return line.removeprefix(_HEADER).strip() if line.startswith(_HEADER) else None
-
-
-def copy_name(levels: str) -> str:
-    """The name under which a run keeps a copy of these levels, in its logs."""
-    return f"maps-{zlib.crc32(levels.encode()):08x}.txt"
 
 
 def provenance_of(run: Path) -> Provenance:

@@ -13,7 +13,7 @@ from sokoban_agents.config import Section, validated
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import write_whole
 from sokoban_agents.levels import Level
-from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.levels.level import room_ids
 
 ROOMS_FILE = "rooms.txt"
 
@@ -78,10 +78,6 @@ class Provenance(Section):
     def known_seen_levels(self, levels: Sequence[Level]) -> int:
         """The same count among the recorded rooms, which is a lower bound if some are missing."""
         return _count(levels, _union(self.rooms, self.chosen_on))
-
-    def chosen_levels(self, levels: Sequence[Level]) -> int:
-        """How many of `levels` have a room that it was chosen on."""
-        return _count(levels, self.chosen_on)
 
 
 def write_provenance(folder: Path, provenance: Provenance) -> None:

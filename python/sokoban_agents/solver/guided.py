@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sokoban_agents.arrays import Bytes, Floats, Ints
-from sokoban_agents.game.deadlocks import is_deadlocked, mark_dead_squares, push_deadlocks
+from sokoban_agents.game.rules import is_deadlocked, mark_dead_squares, push_deadlocks
 from sokoban_agents.game.squares import REACH, Marks, can_push, mark_reach, room_of
 from sokoban_agents.jit import kernel
 from sokoban_agents.levels import BOX, GOAL, WALL, Level

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sokoban_agents.arrays import Bytes, Ints
-from sokoban_agents.game.deadlocks import is_deadlocked, mark_dead_squares_with, push_deadlocks
+from sokoban_agents.game.rules import is_deadlocked, mark_dead_squares_with, push_deadlocks
 from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import BOX, PLAYER, WALL
 from sokoban_agents.solver.distances import (

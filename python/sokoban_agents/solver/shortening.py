@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sokoban_agents.arrays import Bytes, Ints
-from sokoban_agents.game.deadlocks import mark_dead_squares, push_deadlocks
+from sokoban_agents.game.rules import mark_dead_squares, push_deadlocks
 from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level
 from sokoban_agents.parallel import is_abandoned

@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import itertools
-import re
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -11,15 +10,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from sokoban_agents.config import overridden, read_yaml, validated
+from sokoban_agents.config import by_dotted_key, overridden, read_yaml, validated
 from sokoban_agents.envs.game import MIRROR, Game, open_game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.evaluation.evaluator import Evaluator
 from sokoban_agents.evaluation.results import Options
 from sokoban_agents.files import find_config
-from sokoban_agents.game.measures import unsolved_levels
 from sokoban_agents.game.settings import GameSettings
-from sokoban_agents.levels import Level, read_levels
+from sokoban_agents.levels import Level, read_levels, unsolved_levels
 from sokoban_agents.models.policy import Policy
 from sokoban_agents.progress import collected_notes
 from sokoban_agents.runs import CONFIG_FILE
@@ -37,8 +35,9 @@ from sokoban_agents.studies.config import (
 )
 from sokoban_agents.studies.jobs import EvalSet, Job
 from sokoban_agents.studies.summary import OUTSIDE, digest, file_hash, model_digest, read_outline
+from sokoban_agents.text import slug
 from sokoban_agents.training.train import make_trainer
-from sokoban_agents.training.trainer import Trainer, by_dotted_key
+from sokoban_agents.training.trainer import Trainer
 from sokoban_agents.unity.players import EDITOR
 
 RUNS_FOLDER = "runs"
@@ -328,4 +327,4 @@ def _summarised_files(folder: Path) -> dict[Path, frozenset[Path]]:
 
 
 def _slug(label: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", label.lower())[:48].strip("-") or "run"
+    return slug(label, 48) or "run"

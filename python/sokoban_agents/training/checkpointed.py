@@ -3,7 +3,6 @@
 import logging
 import os
 import time
-import zlib
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,12 +13,11 @@ from typing import Any, ClassVar
 import yaml
 from numba.core.event import install_timer
 
-from sokoban_agents.config import MAX_CONFIG_BYTES, Section, overridden, read_yaml
+from sokoban_agents.config import MAX_CONFIG_BYTES, Section, by_dotted_key, overridden, read_yaml
 from sokoban_agents.envs.game import MIRROR
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import write_whole
-from sokoban_agents.game.measures import unsolved_levels
-from sokoban_agents.levels import Level, read_levels
+from sokoban_agents.levels import Level, read_levels, unsolved_levels
 from sokoban_agents.levels.sources import is_board_text
 from sokoban_agents.models.loading import load_model, model_file, recorded_loads, save_model
 from sokoban_agents.models.policy import Policy
@@ -39,7 +37,6 @@ from sokoban_agents.training.log import RunLog
 from sokoban_agents.training.trainer import (
     Config,
     Trainer,
-    by_dotted_key,
     check_budget,
     check_unchanged,
 )
@@ -356,7 +353,7 @@ def _files_for(config: TrainConfig) -> dict[str, bytes]:
     """The config that a run records, and a copy of any levels that have no lasting file."""
     values, files, maps = config.model_dump(mode="json"), {}, config.maps or ""
     if maps and is_board_text(maps):
-        values["maps"] = f"maps-{zlib.crc32(maps.encode()):08x}.txt"
+        values["maps"] = run_folder.copy_name(maps)
         files[values["maps"]] = maps.encode()
     elif Path(maps).match(run_folder.COPIED_MAPS):  # a run's copy, and that run may be replaced
         values["maps"] = Path(maps).name

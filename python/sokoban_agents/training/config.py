@@ -20,8 +20,7 @@ from sokoban_agents.config import Section, overridden, read_yaml, validated
 from sokoban_agents.envs.game import Game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import BUNDLE, find_maps
-from sokoban_agents.game.settings import GameSettings
-from sokoban_agents.game.sizes import Sizes, read_range, read_sizes
+from sokoban_agents.game.settings import GameSettings, Sizes, read_range, read_sizes
 from sokoban_agents.levels import Level
 from sokoban_agents.levels.sources import is_board_text
 from sokoban_agents.runs import migrate

@@ -15,7 +15,7 @@ from sokoban_agents.arrays import Bools, Bytes
 from sokoban_agents.envs.mirror import Mirror
 from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.errors import PlayerError, SokobanError
-from sokoban_agents.game.measures import accuracy, default_reward, is_win
+from sokoban_agents.game.episodes import accuracy, default_reward, is_win
 from sokoban_agents.game.settings import View
 from sokoban_agents.levels import Level
 from sokoban_agents.models.loading import load_model

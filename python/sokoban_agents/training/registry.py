@@ -22,7 +22,7 @@ BUILT_IN = {
     "dqn": "dqn:Dqn",
     "profit_sharing": "profit_sharing:ProfitSharingTrainer",
     "imitation": "imitation:ImitationTrainer",
-    "push_q": "push_q.trainer:PushQTrainer",
+    "push_q": "push_q:PushQTrainer",
     "move_ppo": "move_ppo:MovePpoTrainer",
     "td_guide": "td_guide:TdGuideTrainer",
     "ppo": "ppo.trainer:PpoTrainer",

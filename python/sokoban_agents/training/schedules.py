@@ -9,10 +9,10 @@ import numpy as np
 
 from sokoban_agents.envs.game import Game
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.game.measures import default_reward
+from sokoban_agents.game.episodes import default_reward
 from sokoban_agents.generator.generate import rooms_in
 from sokoban_agents.levels import Level
-from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.levels.level import room_ids
 from sokoban_agents.solver.solve import MAX_SECONDS
 from sokoban_agents.training.config import Curriculum, Plateau, Training
 from sokoban_agents.training.log import Episode

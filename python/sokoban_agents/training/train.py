@@ -22,8 +22,8 @@ from sokoban_agents.errors import PlayerError, SokobanError
 from sokoban_agents.files import find_config, given_path
 from sokoban_agents.imports import may_need_full_install, require
 from sokoban_agents.levels import Level, read_levels
+from sokoban_agents.levels.files import plain_text
 from sokoban_agents.levels.sources import LevelSource, is_named
-from sokoban_agents.levels.writing import plain_text
 from sokoban_agents.models.loading import is_bundled
 from sokoban_agents.models.policy import Policy
 from sokoban_agents.parallel import on_stop_request

@@ -16,7 +16,7 @@ from sokoban_agents.envs.game import Game, open_game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.levels import Level, read_levels
-from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.levels.level import room_ids
 from sokoban_agents.models.policy import Policy
 from sokoban_agents.runs import VALIDATION_EVENTS_FILE
 
@@ -234,14 +234,3 @@ def check_unchanged(before: Mapping[str, Any], now: Mapping[str, Any], own_confi
                 f"This run began with {key} = {before[key]}, not {now.get(key)}. To carry on as "
                 f"it was, give its own config: {own_config}"
             )
-
-
-def by_dotted_key(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested values as flat ones. Sections in a list are numbered."""
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        if isinstance(value, list) and value and isinstance(value[0], Mapping):
-            flat[f"the length of {prefix}{key}"], value = len(value), dict(enumerate(value))
-        is_section = isinstance(value, Mapping)
-        flat |= by_dotted_key(value, f"{prefix}{key}.") if is_section else {f"{prefix}{key}": value}
-    return flat

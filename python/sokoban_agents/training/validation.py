@@ -1,6 +1,5 @@
 """Measuring a model on other levels while it trains, and keeping the best one."""
 
-import csv
 import json
 import logging
 import math
@@ -14,9 +13,8 @@ from sokoban_agents.envs.game import MIRROR, Game, open_game
 from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import write_whole
-from sokoban_agents.game.measures import unsolved_levels
-from sokoban_agents.levels import Level, read_levels
-from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.levels import Level, read_levels, unsolved_levels
+from sokoban_agents.levels.level import room_ids
 from sokoban_agents.models.loading import save_model
 from sokoban_agents.models.policy import Policy
 from sokoban_agents.models.table import keys_of
@@ -27,6 +25,7 @@ from sokoban_agents.runs import (
     VALIDATION_FILE,
     VALIDATION_SETTINGS,
 )
+from sokoban_agents.runs.folder import read_validation
 from sokoban_agents.runs.provenance import Provenance, read_provenance, write_provenance
 from sokoban_agents.training.trainer import Trainer, digest_of
 from sokoban_agents.unity.players import EDITOR
@@ -116,13 +115,7 @@ class Validator:
                     "The validation levels or their step limit have changed since this run began. "
                     "Put them back, or start a new run."
                 )
-        if (folder / VALIDATION_FILE).exists():
-            with (folder / VALIDATION_FILE).open(encoding="utf-8-sig") as file:
-                rows = list(csv.DictReader(file))
-            try:
-                self._curve = {int(row["steps"]): float(row["solve_rate"]) for row in rows}
-            except (KeyError, TypeError, ValueError):
-                raise SokobanError(f"{folder / VALIDATION_FILE} is damaged.") from None
+        self._curve = read_validation(folder)
 
     def start(self, folder: Path) -> None:
         self._folder = folder

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sokoban_agents.game.deadlocks import DEAD, box_is_deadlocked
+from sokoban_agents.game.rules import DEAD, box_is_deadlocked
 from sokoban_agents.generator.generate import generate_levels
 from sokoban_agents.levels import BOX, WALL
 from sokoban_agents.solver.fess import moves as macro_moves

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sokoban_agents.game.deadlocks import is_deadlocked
+from sokoban_agents.game.rules import is_deadlocked
 from sokoban_agents.generator.generate import generate_levels
 from sokoban_agents.levels import BOX, GOAL, WALL, read_levels
 from sokoban_agents.solver.fess.deadlocks import Deadlocks

@@ -8,14 +8,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from sokoban_agents.config import overridden, validated
+from sokoban_agents.config import by_dotted_key, overridden, validated
 from sokoban_agents.envs.game import CLASSIC, Game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import CHECKOUT
 from sokoban_agents.game.settings import MASKS, GameSettings, View
 from sokoban_agents.levels import Level
 from sokoban_agents.runs import MODEL_STEM, mlagents
-from sokoban_agents.training.trainer import by_dotted_key
 from sokoban_agents.unity.players import has_custom_rules, rules_fingerprint
 
 _MOST_STEPS, _MOST_WEIGHT, _MOST_VARIANTS = 2**24, 10**6, 64

@@ -35,20 +35,19 @@ from sokoban_agents.agents.ppo.config import (
     game_in_editor,
     view_of,
 )
-from sokoban_agents.config import Section, validated
+from sokoban_agents.config import Section, by_dotted_key, validated
 from sokoban_agents.envs.game import open_game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import write_whole
 from sokoban_agents.game.settings import GameSettings, View
 from sokoban_agents.levels import read_levels
-from sokoban_agents.levels.symmetry import room_ids
+from sokoban_agents.levels.level import room_ids
 from sokoban_agents.models.export import with_metadata
 from sokoban_agents.models.policy import Metadata
 from sokoban_agents.runs import MODEL_STEM, mlagents
 from sokoban_agents.runs.provenance import Provenance, write_provenance
 from sokoban_agents.runs.run import Run
 from sokoban_agents.runs.torch_files import read_torch_file
-from sokoban_agents.training.trainer import by_dotted_key
 
 _ORIGIN_KEY = "sokoban-agents"
 _DEMO_MARK = b"sokoban-agents/demo "

@@ -24,26 +24,26 @@ from sokoban_agents.agents.ppo.config import (
     view_of,
 )
 from sokoban_agents.agents.ppo.launcher import Launcher, with_defaults
-from sokoban_agents.config import overridden, read_yaml
+from sokoban_agents.config import by_dotted_key, overridden, read_yaml
 from sokoban_agents.envs.game import MIRROR, Game, open_game
 from sokoban_agents.envs.player import require_mlagents
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.files import write_whole
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.levels import Level, read_levels
-from sokoban_agents.levels.writing import plain_text
+from sokoban_agents.levels.files import plain_text
 from sokoban_agents.models.loading import load_model
 from sokoban_agents.models.policy import Policy
 from sokoban_agents.models.table import RandomPolicy
 from sokoban_agents.progress import announce
 from sokoban_agents.runs import CONFIG_FILE, LOGS, MODEL_STEM, mlagents
+from sokoban_agents.runs.folder import copy_name
 from sokoban_agents.runs.run import Run
 from sokoban_agents.training.config import TrainConfig, validation_in
 from sokoban_agents.training.trainer import (
     LEVELS_CHANGED,
     Config,
     Trainer,
-    by_dotted_key,
     check_budget,
     check_unchanged,
 )
@@ -309,7 +309,7 @@ class PpoTrainer(Trainer):
         """A plain copy in the run: players read no other format and know no bundled names."""
 
         def copy(text: str) -> Path:
-            write_whole(path := self._folder / LOGS / mlagents.copy_name(text), text)
+            write_whole(path := self._folder / LOGS / copy_name(text), text)
             return path
 
         whole = copy(plain_text(read_levels(tier, game=self.game)))

@@ -13,12 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from sokoban_agents.envs.player import records
 from sokoban_agents.envs.player.backends import BatchBackend, StockBackend
-from sokoban_agents.envs.player.records import (
-    Description,
-    Playback,
-    SearchResult,
-    TileInfo,
-)
+from sokoban_agents.envs.player.records import Description, Playback, SearchResult
 from sokoban_agents.errors import PlayerError, SokobanError
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.levels import Level
@@ -34,7 +29,6 @@ __all__ = [
     "Player",
     "PlayerPool",
     "SearchResult",
-    "TileInfo",
     "connect",
     "open_player",
     "require_mlagents",

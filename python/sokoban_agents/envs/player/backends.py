@@ -11,10 +11,9 @@ from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
 from sokoban_agents.envs.backend import Step, checked_actions, checked_pins
 from sokoban_agents.envs.player import records
 from sokoban_agents.errors import PlayerError
-from sokoban_agents.game.eight_squares import read_eight, write_eight
 from sokoban_agents.game.episodes import DEADLOCKED, OUT_OF_STEPS, SOLVED, SUMMARY
 from sokoban_agents.game.settings import GameSettings, View
-from sokoban_agents.jit import lean_kernel
+from sokoban_agents.jit import lean_kernel, read_eight, write_eight
 from sokoban_agents.levels import Level, pack
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from sokoban_agents.arrays import Bools, Bytes, Floats, Ints, Records
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.episodes import SUMMARY
 from sokoban_agents.game.settings import MASKS, STAY, GameSettings, View
-from sokoban_agents.levels import Level
+from sokoban_agents.levels import Level, Tile
 
 CHANNEL = uuid.UUID("7b1d5c0e-6a43-4f0b-9c57-50b0ba11a6e7")
 VERSION = 2
@@ -32,21 +32,9 @@ _MOST_QUESTIONS = 512
 _MOST_ACTIONS = 2**21
 _MOST_FRAME_BYTES = 2**30
 
-_CLASSIC_LETTERS = {" ": 0, ".": 2, "$": 4, "*": 6, "@": 8, "+": 10}
-"""The bits of each. An added tile's six letters stand for these, in this order, on that tile."""
 
 Status = Literal["solved", "unsolvable", "undecided"]
 _STATUSES: tuple[Status, ...] = ("solved", "unsolvable", "undecided")
-
-
-class TileInfo(NamedTuple):
-    """A row of the table in Core/Square.cs."""
-
-    name: str
-    letters: str
-    """One for a classic tile. An added one has six: alone, and under each of `.$*@+`."""
-    colour: str
-    plane: int
 
 
 class Description(NamedTuple):
@@ -54,10 +42,8 @@ class Description(NamedTuple):
 
     classic: bool
     fingerprint: str
-    tiles: tuple[TileInfo, ...]
-    """One for each plane, the classic four first."""
-    letters: dict[str, int]
-    """The bits of each letter of a level file. Bit n is plane n."""
+    tiles: tuple[Tile, ...]
+    """One for each plane, the classic four first. Those have one letter each."""
     reward_terms: tuple[str, ...]
 
 
@@ -175,15 +161,11 @@ def read_version(greeting: bytes) -> int:
 def read_description(greeting: bytes) -> Description:
     rules, terms, *rows = (line.split() for line in greeting[5:].decode().splitlines())
     tiles = tuple(
-        TileInfo(name.lower(), letters, colour, plane)
+        Tile(name.lower(), letters, colour, plane)
         for plane, (name, letters, colour) in enumerate(rows)
     )
-    letters = _CLASSIC_LETTERS | {"#": 1}
-    for tile in tiles[4:]:
-        for letter, bits in zip(tile.letters, _CLASSIC_LETTERS.values(), strict=True):
-            letters[letter] = bits | 1 << tile.plane
     reward_terms = tuple(key.removeprefix("reward_") for key in terms)
-    return Description(rules[0] == "classic", rules[1], tiles, letters, reward_terms)
+    return Description(rules[0] == "classic", rules[1], tiles, reward_terms)
 
 
 def read_searches(answer: bytes) -> list[SearchResult]:

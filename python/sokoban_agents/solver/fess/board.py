@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sokoban_agents.arrays import Bools, Bytes, Ints
-from sokoban_agents.game.deadlocks import DEAD
+from sokoban_agents.game.rules import DEAD
 from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import BOX, GOAL, WALL
 from sokoban_agents.solver.fess.moves import (

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sokoban_agents.arrays import Bools, Bytes, Ints
-from sokoban_agents.game.deadlocks import DEAD, push_deadlocks
+from sokoban_agents.game.rules import DEAD, push_deadlocks
 from sokoban_agents.jit import kernel, lean_kernel
 from sokoban_agents.levels import BOX, GOAL, WALL
 from sokoban_agents.solver.fess.board import (

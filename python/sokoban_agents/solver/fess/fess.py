@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sokoban_agents.arrays import Bools, Bytes, Ints
-from sokoban_agents.game.deadlocks import DEAD
+from sokoban_agents.game.rules import DEAD
 from sokoban_agents.jit import kernel
 from sokoban_agents.levels import GOAL, WALL
 from sokoban_agents.solver.distances import UNREACHED, measure_pushes_to, measure_walks

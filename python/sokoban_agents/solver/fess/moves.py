@@ -1,8 +1,7 @@
 """Macro moves, each of which takes one box any distance, and what each does to the floor."""
 
 from sokoban_agents.arrays import Bytes, Ints
-from sokoban_agents.game.deadlocks import DEAD, box_is_deadlocked
-from sokoban_agents.game.rules import step_of
+from sokoban_agents.game.rules import DEAD, box_is_deadlocked, step_of
 from sokoban_agents.jit import lean_kernel
 from sokoban_agents.levels import BOX, GOAL, WALL
 

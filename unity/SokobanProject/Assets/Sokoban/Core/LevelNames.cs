@@ -6,7 +6,7 @@ using System.Text.RegularExpressions;
 namespace Sokoban.Core
 {
     /// <summary>
-    /// The names of the levels in a text file, by the same rule as Python's levels/names.py.
+    /// The names of the levels in a text file, by the same rule as Python's levels/text_format.py.
     /// A file keeps its names above its boards or below them, and is read in the way that fits it
     /// best. Where both fit and would give a name to different boards, the levels are numbered.
     /// </summary>

@@ -1,4 +1,4 @@
-"""Reading level files and folders, in any of the formats in docs/reference/levels.md."""
+"""Reading level files and folders in any format of docs/reference/levels.md, and writing them."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.files import find_maps
+from sokoban_agents.files import check_free, find_maps, given_path, write_whole
 from sokoban_agents.levels.drafts import Draft, Expander, FormError, plain_board, take_solutions
 from sokoban_agents.levels.grids import Tiles, grids_of
 from sokoban_agents.levels.level import Level, pack, pack_by_game
-from sokoban_agents.levels.names import printable
 from sokoban_agents.levels.sources import (
     LevelSource,
     LevelText,
@@ -23,6 +22,7 @@ from sokoban_agents.levels.sources import (
     texts_in,
 )
 from sokoban_agents.levels.structured import is_json, unread_form
+from sokoban_agents.levels.text_format import reads_as_name, without_controls
 
 MAX_LEVELS = 2_000_000
 MAX_FILE_BYTES = 500_000_000
@@ -37,7 +37,7 @@ class Problem(NamedTuple):
     message: str
 
     def __str__(self) -> str:
-        return f"{printable(self.file)}, line {self.line}: {self.message}."
+        return f"{without_controls(self.file)}, line {self.line}: {self.message}."
 
 
 @dataclass
@@ -131,7 +131,7 @@ def _read_all(source: Path | str, texts: Iterable[LevelText], collection: Collec
             size, start = len(content), _start_of(content)
             notes, drafts = drafts_in(content, collection.tiles)
             del content  # a large file's lines take less room than it does
-            collection.notes += map(printable, notes)
+            collection.notes += map(without_controls, notes)
             _read_drafts(drafts, text, Expander(size), collection)
         except FormError as error:
             collection.problems.append(Problem(text.file, error.line, str(error)))
@@ -159,7 +159,7 @@ def _read_drafts(
     batch: list[tuple[Level, Sequence[int]]] = []
     try:
         for draft in drafts:
-            name = printable(text.prefix + draft.name)
+            name = without_controls(text.prefix + draft.name)
             try:
                 board, lines = plain_board(draft, expander, collection.tiles)
                 batch.append((_level(name, board, draft.notes, expander, collection.tiles), lines))
@@ -178,7 +178,7 @@ def _read_drafts(
 def _level(
     name: str, board: str, notes: tuple[str, ...], expander: Expander, tiles: Tiles | None
 ) -> Level:
-    notes = tuple(map(printable, notes))
+    notes = tuple(map(without_controls, notes))
     if notes and tiles is None:  # under other rules, saved moves stay among the notes
         return Level(name, board, *take_solutions(board, notes, expander))
     return Level(name, board, notes, tiles=tiles)
@@ -200,3 +200,45 @@ def _keep_playable(
 
 def _problem(file: str, line: int, name: str, cause: str) -> Problem:
     return Problem(file, line, f"level '{name[:80]}' cannot be played: {cause}")
+
+
+# Writing, in the plain form that both players read.
+
+
+def plain_text(levels: Iterable[Level], header: str = "") -> str:
+    """Each board follows a `; name` line and is followed by its notes; `header` comes first."""
+    levels = list(levels)
+    blocks = [_comments(header.splitlines())] if header else []
+    is_repeated = len(levels) > 1 and len({level.name for level in levels}) == 1
+    for number, level in enumerate(levels, 1):
+        name = " ".join(level.name.split()) or str(number)
+        if is_repeated or not reads_as_name(name):
+            name = f"Title: {name}"
+        # A blank line would end the board.
+        rows = [row or "-" for row in level.board.split("\n")]
+        notes = [*level.notes, *(f"Solution: {moves}" for moves in level.solutions)]
+        blocks.append(_comments([name]) + "\n".join(rows) + "\n" + _comments(notes))
+    return "\n".join(blocks)
+
+
+def write_levels(
+    path: str | Path,
+    levels: LevelSource,
+    header: str = "",
+    *,
+    force: bool = False,
+    game: Rules | None = None,
+) -> None:
+    """Write playable levels in the plain form. Only `force` replaces a file."""
+    target = given_path(path)
+    check_free(target, force)
+    if not isinstance(header, str):
+        raise SokobanError(f"The header is text, not {header!r:.60}.")
+    sources = list(each_in(levels))
+    if not sources:
+        raise SokobanError(f"There are no levels to write to {target}: the list of them is empty.")
+    write_whole(target, plain_text(read_levels(sources, game=game), header))
+
+
+def _comments(lines: Iterable[str]) -> str:
+    return "".join(f"; {' '.join(line.split())}".rstrip() + "\n" for line in lines)

@@ -1,1 +1,0 @@
-"""Q-learning over pushes, from rewards alone."""
