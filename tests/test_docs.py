@@ -15,7 +15,7 @@ from markdown_it import MarkdownIt
 from sokoban_agents.cli.main import app
 from sokoban_agents.config import validated
 from sokoban_agents.studies.config import Study, load_study
-from sokoban_agents.studies.plan import plan_study
+from sokoban_agents.studies.study import plan_study
 from sokoban_agents.training import train as training
 from sokoban_agents.training.train import make_trainer
 from support import ROOT

@@ -40,7 +40,7 @@ __all__ = [
 _HOMES = {
     "Agent": "training.agent",
     "Level": "levels",
-    "compare": "evaluation.compare",
+    "compare": "evaluation.evaluate",
     "evaluate": "evaluation.evaluate",
     "generate_levels": "maps",
     "load_model": "models.loading",
@@ -59,8 +59,7 @@ if TYPE_CHECKING:
     from sokoban_agents.datasets import write_dataset
     from sokoban_agents.envs.single import make
     from sokoban_agents.envs.vector import make_vec
-    from sokoban_agents.evaluation.compare import compare
-    from sokoban_agents.evaluation.evaluate import evaluate
+    from sokoban_agents.evaluation.evaluate import compare, evaluate
     from sokoban_agents.levels import Level
     from sokoban_agents.maps import generate_levels, read_levels, replay, write_levels
     from sokoban_agents.models.loading import load_model

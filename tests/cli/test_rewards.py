@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from sokoban_agents.cli.main import app
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.studies.plan import variants_in
+from sokoban_agents.studies.study import variants_in
 
 ROOMY = "; [red]Roomy\n######\n#    #\n#@$  #\n#   .#\n######\n"
 PPO = "behaviors: {Sokoban: {trainer_type: ppo}}\n"

@@ -11,8 +11,7 @@ from custom_games import custom_player
 from sokoban_agents.report.runs import summary_of
 from sokoban_agents.studies.config import load_study
 from sokoban_agents.studies.jobs import perform
-from sokoban_agents.studies.plan import plan_study
-from sokoban_agents.studies.study import gather
+from sokoban_agents.studies.study import gather, plan_study
 from sokoban_agents.studies.summary import write_summary
 from support import command, drawn
 

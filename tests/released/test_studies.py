@@ -6,7 +6,7 @@ from sokoban_agents.agents.dqn import Dqn, DqnSettings
 from sokoban_agents.report.curves import read_curve
 from sokoban_agents.report.runs import summary_of
 from sokoban_agents.studies.config import load_study
-from sokoban_agents.studies.plan import plan_study
+from sokoban_agents.studies.study import plan_study
 from support import command
 
 

@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from sokoban_agents.studies.config import load_study
-from sokoban_agents.studies.plan import plan_study
+from sokoban_agents.studies.study import plan_study
 
 ROOM = "; room\n#####\n#@$.#\n#   #\n#   #\n#####\n"
 STUDY = {

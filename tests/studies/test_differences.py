@@ -10,9 +10,9 @@ import pytest
 import sokoban_agents as sa
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.evaluation.intervals import difference_interval
+from sokoban_agents.report.lead import lead, leads
 from sokoban_agents.report.runs import summary_of
 from sokoban_agents.studies.jobs import perform
-from sokoban_agents.studies.lead import lead, leads
 from sokoban_agents.studies.study import gather
 from sokoban_agents.studies.summary import Row, RunSummary, Summary, read_summary, write_summary
 

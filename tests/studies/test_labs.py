@@ -11,7 +11,7 @@ from sokoban_agents.game.traces import replay
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level, read_levels, room_key
 from sokoban_agents.rewards import TO_SOLVED, explore
 from sokoban_agents.solver.solve import solve
-from sokoban_agents.studies.plan import variants_in
+from sokoban_agents.studies.study import variants_in
 from support import ROOT
 
 

@@ -1,19 +1,18 @@
-"""Printing. Names from users' files are text, never Rich markup."""
+"""Printing, above the progress bar if there is one."""
 
 import sys
 
-from rich.console import Console
-from tqdm import tqdm
-
-out = Console(markup=False, emoji=False, highlight=False)
-
 
 def say(line: str) -> None:
-    """Print a result on standard output, above the progress bar if there is one."""
+    """Print a result on standard output."""
+    from tqdm import tqdm  # which `--help` need not wait for
+
     tqdm.write(line, file=sys.stdout)
     sys.stdout.flush()
 
 
 def note(message: str) -> None:
     """Tell the user something without disturbing the results on standard output."""
+    from tqdm import tqdm
+
     tqdm.write(message, file=sys.stderr)

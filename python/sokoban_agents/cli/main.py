@@ -10,19 +10,12 @@ import typer
 
 from sokoban_agents import __version__
 from sokoban_agents.cli import maps, rewards
-from sokoban_agents.cli.build import build
-from sokoban_agents.cli.dataset import dataset
-from sokoban_agents.cli.doctor import doctor
-from sokoban_agents.cli.evaluate import compare_models, evaluate
-from sokoban_agents.cli.export import export
-from sokoban_agents.cli.play import play
-from sokoban_agents.cli.playtest import playtest
-from sokoban_agents.cli.report import report
-from sokoban_agents.cli.solve import solve
-from sokoban_agents.cli.study import study
-from sokoban_agents.cli.train import demo, train
-from sokoban_agents.cli.verify import verify
-from sokoban_agents.cli.watch import watch
+from sokoban_agents.cli.console import note
+from sokoban_agents.cli.evaluate import compare_models, evaluate, watch
+from sokoban_agents.cli.players import build, doctor, verify
+from sokoban_agents.cli.solve import dataset, play, playtest, solve
+from sokoban_agents.cli.study import report, study
+from sokoban_agents.cli.train import demo, export, train
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.imports import UsersCodeError, may_need_full_install
 from sokoban_agents.text import printable
@@ -43,7 +36,6 @@ def _print_version(asked: bool) -> None:
 
 class _ToStandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        from sokoban_agents.cli.console import note
 
         note(_printable_lines(record.getMessage()))
 

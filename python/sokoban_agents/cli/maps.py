@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sokoban_agents.cli.console import note, say
 from sokoban_agents.cli.options import (
     MAPS_HELP,
     EncodingOption,
@@ -45,7 +46,6 @@ def check(
     env: EnvOption = None,
 ) -> None:
     """List every level that is not well formed. `sokoban solve` says which can be solved."""
-    from sokoban_agents.cli.console import out
 
     found = _read(maps, encoding, env)
     if as_json:
@@ -54,12 +54,12 @@ def check(
             for level in found.levels
         ]
         problems = [problem._asdict() for problem in found.problems]
-        print(json.dumps({"levels": levels, "problems": problems}))
+        say(json.dumps({"levels": levels, "problems": problems}))
     else:
         for problem in found.problems:
-            typer.echo(problem, err=True)
+            note(str(problem))
         problem_count = counted(len(found.problems), "problem")
-        out.print(f"{_summary(found.levels)}; {problem_count}.", soft_wrap=True)
+        say(f"{_summary(found.levels)}; {problem_count}.")
     if found.problems:
         raise typer.Exit(1)
 
@@ -86,7 +86,7 @@ def convert(
     if found.problems and out and is_file_among(out, [maps]):
         raise SokobanError(f"That would delete the bad levels from {out}. Write to another file.")
     for problem in found.problems:
-        typer.echo(f"Left out: {problem}", err=True)
+        note(f"Left out: {problem}")
     _deliver(found.levels, "\n".join(found.notes), out, force)
 
 
@@ -152,7 +152,7 @@ def generate(
     options += [f"--seed {seed}", *(f"--exclude {source}" for source in exclude or [])]
     _deliver(levels, f"Made by: sokoban maps generate {' '.join(options)}", out, force)
     if out and (at_home := sum(map(_has_box_on_goal, levels))):
-        typer.echo(f"In {at_home:,}, a box starts on a goal. --off-goals allows none.", err=True)
+        note(f"In {at_home:,}, a box starts on a goal. --off-goals allows none.")
 
 
 def _has_box_on_goal(level: "Level") -> bool:
@@ -194,10 +194,10 @@ def split(
                 unfinished.enter_context(replacing(path)).write(text.encode())
     for path, levels in sets.items():
         if levels:
-            typer.echo(f"Wrote {path}: {_summary(levels)}.", err=True)
+            note(f"Wrote {path}: {_summary(levels)}.")
     for path in stale:
         path.unlink()
-        typer.echo(f"Removed {path}, whose levels are all in the new parts.", err=True)
+        note(f"Removed {path}, whose levels are all in the new parts.")
 
 
 def _is_stale(path: Path, levels: list["Level"], env: str | None) -> bool:
@@ -229,7 +229,7 @@ def overlap(
 
     known, asked = (read_levels(one, encoding=encoding, env=env) for one in (first, second))
     shared = count_overlap(known, asked)
-    typer.echo(
+    say(
         json.dumps(shared._asdict())
         if as_json
         else f"Of {counted(len(asked), 'level')} in {second}, {first} has {shared.levels:,}, "
@@ -258,7 +258,7 @@ def _deliver(levels: Sequence["Level"], header: str, out: Path | None, force: bo
         typer.echo(plain_text(levels, header).encode(), nl=False)
     else:
         write_levels(out, levels, header, force=force)
-        typer.echo(f"Wrote {out}: {_summary(levels)}.", err=True)
+        note(f"Wrote {out}: {_summary(levels)}.")
 
 
 def _summary(levels: Sequence["Level"]) -> str:

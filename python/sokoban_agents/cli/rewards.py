@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from sokoban_agents.cli.console import say
 from sokoban_agents.cli.options import EncodingOption, EnvOption, JsonOption, MapsOption
 from sokoban_agents.errors import SokobanError
+from sokoban_agents.files import find_config, find_study
 
 if TYPE_CHECKING:
     from sokoban_agents.game.settings import GameSettings
@@ -47,12 +49,11 @@ def check(
 
     Shows the moves on the first level that has one, and exits with 1.
     """
-    from sokoban_agents.cli.console import out
     from sokoban_agents.config import parse_assignments, read_yaml
     from sokoban_agents.envs.game import open_game
     from sokoban_agents.levels import read_levels, unsolved_levels
     from sokoban_agents.rewards import survey
-    from sokoban_agents.studies.plan import variants_in
+    from sokoban_agents.studies.study import variants_in
 
     path, changes = _find(config), parse_assignments(assignments or [])
     variants = variants_in(path, changes)
@@ -67,17 +68,16 @@ def check(
         if game not in surveys:
             surveys[game] = survey(levels, game, max_positions, max_seconds)
         if not as_json:
-            out.print("\n  ".join(_lines(name, game, surveys[game], len(levels))), soft_wrap=True)
+            say("\n  ".join(_lines(name, game, surveys[game], len(levels))))
     flawed = any(found.flaw for found in surveys.values())
     if as_json:
         listed = [_as_json(name, surveys[game]) for name, game in variants]
-        print(json.dumps({"flawed": flawed, "variants": listed}))
+        say(json.dumps({"flawed": flawed, "variants": listed}))
     if flawed:
         raise typer.Exit(1)
 
 
 def _find(config: str) -> Path:
-    from sokoban_agents.files import find_config, find_study
 
     try:
         return find_config(config)

@@ -19,7 +19,6 @@ from sokoban_agents.report.tables import (
     HEADINGS,
     RANDOM_PLAY,
     Curves,
-    extra_measures,
     number,
     percent,
     published,
@@ -113,7 +112,7 @@ def drawn(drawings: Iterable[Drawing], formats: Sequence[str]) -> list[Chart]:
 
 def of_results(summary: Summary) -> Iterator[Drawing]:
     """Bars where there are rows to compare, and accuracy level by level if a study asks for it."""
-    measures = ["solve_rate", *extra_measures(summary)]
+    measures = ["solve_rate", *summary.measures]
     for name in summary.level_sets:
         rows = summary.rows_on(name)
         entries = [(row.label, row.scores[name], published(row, name)) for row in rows]

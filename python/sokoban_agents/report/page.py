@@ -15,11 +15,10 @@ from sokoban_agents.models.policy import Policy
 from sokoban_agents.report import tables
 from sokoban_agents.report.curves import read_curve
 from sokoban_agents.report.exports import latex, sheets
-from sokoban_agents.report.first_screen import first_screen, unfinished
 from sokoban_agents.report.folder import beside, file_names, write_beside, write_page
+from sokoban_agents.report.lead import first_screen, leads, unfinished
 from sokoban_agents.report.replays import replays
 from sokoban_agents.runs.run import Run
-from sokoban_agents.studies.lead import leads
 from sokoban_agents.studies.summary import OUTSIDE, Row, RunSummary, Summary
 from sokoban_agents.text import counted, slug
 
@@ -62,7 +61,6 @@ def write_report(private: Summary, page: Path, alone: bool = False) -> None:
         first=first,
         unfinished=unfinished(summary),
         notes=summary.all_notes(),
-        measures=tables.extra_measures(summary),
         result_tables=result_tables,
         training_tables=training_tables,
         runs_table=runs_table,

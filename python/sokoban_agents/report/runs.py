@@ -17,7 +17,7 @@ from sokoban_agents.progress import collected_notes
 from sokoban_agents.report.folder import REPORT_FILE, check_report
 from sokoban_agents.runs.run import Run
 from sokoban_agents.studies.jobs import EvalSet
-from sokoban_agents.studies.plan import open_unattended
+from sokoban_agents.studies.study import open_unattended
 from sokoban_agents.studies.summary import (
     SUMMARY_FILE,
     Row,

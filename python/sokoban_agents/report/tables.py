@@ -66,23 +66,13 @@ def of_training(summary: Summary, curves: Curves) -> list[Table]:
     return [table for table in tables if len(table.headings) > 1]
 
 
-def extra_measures(summary: Summary) -> list[str]:
-    """Those that a study asks for, or sets beside published figures."""
-    figures = [one for row in summary.rows for one in row.published.level_sets.values()]
-    return [
-        key
-        for key in list(HEADINGS)[1:]
-        if key in summary.measures or any(getattr(one, key, None) is not None for one in figures)
-    ]
-
-
 def results_table(summary: Summary, level_set: str) -> Table:
     """Every row's measures on one level set, beside random play on the same terms."""
     rows = summary.rows_on(level_set)
     scores = [row.scores[level_set] for row in rows]
     shared = shared_baseline(rows, level_set)
     is_one_exam = len({score.key for score in scores}) == 1
-    extras, lines = extra_measures(summary), []
+    extras, lines = summary.measures, []
     for row, score in zip(rows, scores, strict=True):
         line = _measures(row.label, score, extras)
         if score.baseline and not is_one_exam:
@@ -335,7 +325,7 @@ def _warnings(summary: Summary, level_set: str) -> list[str]:
         for name, score in scores.items()
         if (score.pooled_win_rate or 0) - (score.win_rate or 0) > _MISLEADING_GAP
     ]
-    if flattered and "pooled_win_rate" in extra_measures(summary):
+    if flattered and "pooled_win_rate" in summary.measures:
         warnings.append(
             f"Pooling flatters {listed(flattered)}: a level that is won in a few steps counts "
             "many times over. Go by the other rates."

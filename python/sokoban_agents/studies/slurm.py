@@ -13,8 +13,7 @@ from submitit.core.utils import FailedJobError, FailedSubmissionError
 
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.studies.config import Slurm
-from sokoban_agents.studies.jobs import Job, perform, stop_once
-from sokoban_agents.studies.workers import THREAD_LIMITS, OnUpdate, Update
+from sokoban_agents.studies.jobs import THREAD_LIMITS, Job, OnUpdate, Update, perform, stop_once
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 2.0, 60.0
 

@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field, InstanceOf, TypeAdapter, model_validator
 
 from sokoban_agents.envs.game import Game
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.evaluation.compare import Difference
+from sokoban_agents.evaluation.evaluate import Difference
 from sokoban_agents.evaluation.failures import diagnose
 from sokoban_agents.evaluation.results import ANOTHER_GAME, TAUGHT, LevelResult, Options, Result
 from sokoban_agents.files import write_whole

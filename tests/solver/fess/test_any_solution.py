@@ -11,7 +11,7 @@ import pytest
 
 import sokoban_agents as sa
 from sokoban_agents import solving
-from sokoban_agents.cli import play_screen
+from sokoban_agents.cli import screen
 from sokoban_agents.envs.game import Game
 from sokoban_agents.game.traces import replay
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level
@@ -174,11 +174,11 @@ def test_ctrl_c_keeps_the_levels_that_other_jobs_finished_behind_a_slow_one():
 
 
 def test_a_hint_falls_back_on_it(monkeypatch):
-    monkeypatch.setattr(play_screen, "_SECONDS_FOR_FEWEST_MOVES", 0.01)
+    monkeypatch.setattr(screen, "_SECONDS_FOR_FEWEST_MOVES", 0.01)
     monkeypatch.setattr(
         Game, "rescue", lambda _game, level, *_: solve_or_any(level, "pushes", 0, 60)
     )
-    assert solves(WAREHOUSE, play_screen.Play(Game(), [WAREHOUSE]).hint().solution)
+    assert solves(WAREHOUSE, screen.Play(Game(), [WAREHOUSE]).hint().solution)
 
 
 def test_a_dataset_falls_back_on_it_on_request(tmp_path, monkeypatch):

@@ -1,24 +1,29 @@
-"""The keys and the screen of `sokoban play`. The game itself says what each move does."""
+"""Boards in a terminal: the keys and screen of `play`, and the animation of `watch`."""
 
 import os
 import re
 import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 import typer
-from rich.console import Group
+from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
 from sokoban_agents.arrays import Bytes
-from sokoban_agents.cli.console import out
+from sokoban_agents.cli.console import say
 from sokoban_agents.envs.game import Game
-from sokoban_agents.levels import PLAYER, Level
+from sokoban_agents.levels import BOX, PLAYER, Level
 from sokoban_agents.render.boards import coloured
 from sokoban_agents.solver.solve import Solution
+
+if TYPE_CHECKING:
+    from sokoban_agents.evaluation.watch import Watched
 
 HELP = "arrows/wasd move  u undo  r restart  h hint  n/p next/previous  q quit"
 
@@ -37,6 +42,8 @@ _MOVE_KEYS = {
 _KEY = re.compile(r"\x1b\[[0-9;]*.|\x1bO.|[\xe0\x00].|.", re.DOTALL)
 _LINES_OF_TEXT = 5
 _SECONDS_FOR_FEWEST_MOVES, _SECONDS_FOR_ANY_HINT = 1.0, 3.0
+
+_console = Console(markup=False, emoji=False, highlight=False)
 
 
 class Play:
@@ -89,7 +96,7 @@ def run(play: Play) -> None:
     message = ""
     with (
         _typing() as bursts,
-        Live(_screen(play, message), console=out, auto_refresh=False) as live,
+        Live(_screen(play, message), console=_console, auto_refresh=False) as live,
         suppress(EOFError, KeyboardInterrupt),
     ):
         for key in (key for burst in bursts for key in _KEY.findall(burst)):
@@ -100,8 +107,8 @@ def run(play: Play) -> None:
                 live.update(_screen(play, "Thinking..."), refresh=True)
             message = _press(play, key)
             live.update(_screen(play, message), refresh=True)
-    if not out.is_terminal:
-        out.line()
+    if not _console.is_terminal:
+        _console.line()
 
 
 def _press(play: Play, key: str) -> str:
@@ -147,7 +154,7 @@ def _screen(play: Play, message: str) -> Group:
 
 def _part_that_fits(grid: Bytes) -> Bytes:
     """A board larger than the terminal scrolls with the player."""
-    space = np.maximum([out.height - _LINES_OF_TEXT, out.width // 2], 3)
+    space = np.maximum([_console.height - _LINES_OF_TEXT, _console.width // 2], 3)
     player = np.array(divmod(int(np.argmax(grid & PLAYER)), grid.shape[1]))
     top, left = np.maximum(np.minimum(player - space // 2, grid.shape - space), 0)
     return grid[top : top + space[0], left : left + space[1]]
@@ -173,3 +180,21 @@ def _typing() -> Iterator[Iterable[str]]:
             yield (burst.decode("ascii", "ignore") for burst in presses)
         finally:
             termios.tcsetattr(terminal, termios.TCSADRAIN, before)
+
+
+def animate(shown: "Watched", game: Game, pace: float) -> None:
+    """Show an episode move by move, or as text where there is no terminal."""
+    trace, grids, _ = shown.replay
+    if not _console.is_terminal:
+        trace = f"{trace[:-1]}[{trace[-1]}]" if shown.ends_fatally else trace
+        say(f"\n{game.text(grids[0])}\n{trace}")
+        return
+    with Live(console=_console, auto_refresh=False) as live:
+        for grid in grids:
+            live.update(coloured(grid, None, game.tiles), refresh=True)
+            time.sleep(pace)
+        if shown.ends_fatally:  # on the box that moved, or else on the player
+            squares = [*np.argwhere(grids[-1] & ~grids[-2] & BOX), *np.argwhere(grids[-1] & PLAYER)]
+            marked = tuple(squares[0].tolist()) if squares else None
+            live.update(coloured(grids[-1], marked, game.tiles), refresh=True)
+    time.sleep(2 * pace)
