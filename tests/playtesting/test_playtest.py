@@ -1,7 +1,9 @@
 import csv
+import itertools
 import json
 import math
 import shutil
+import time
 
 import numpy as np
 import pytest
@@ -94,12 +96,8 @@ def test_an_unsolvable_level_is_given_a_cause(board, reason):
     assert reason in found.reason
 
 
-def test_a_level_that_the_search_gives_up_on_is_undecided_and_no_failure(monkeypatch):
-    from sokoban_agents.envs.game import Game
-    from sokoban_agents.solver.solve import Solution
-
-    monkeypatch.setattr(Game, "solve", lambda *_, **__: Solution("gave-up", None, None, None, 9))
-    result = playtest(CORRIDOR)
+def test_a_level_that_the_search_gives_up_on_is_undecided_and_no_failure():
+    result = playtest("#######|#     #|#@$ $ #|#  . .#|#######", "--max-seconds", "1e-9")
     assert (result.exit_code, "1 undecided" in result.stdout) == (0, True)
 
 
@@ -194,3 +192,17 @@ def test_difficulty_agrees_with_people_better_than_length_does(public_levels):
     columns = [failed, [one.difficulty for one in tested], [one.moves for one in tested]]
     _, ours, length = np.corrcoef(np.argsort(np.argsort(columns)))[0]
     assert ours > max(0.5, length)
+
+
+def test_a_slow_machine_gives_the_same_table(monkeypatch):
+    (large,) = sa.generate_levels(1, size=10, boxes=5, seed=1)
+    levels = [large, "#######|#@$ . #|# ### #|# $  .#|#######"]
+    usual = [sa.playtest(levels, env="python", max_seconds=s).to_dict() for s in (0.05, 10)]
+    monkeypatch.setattr(time, "monotonic", itertools.count(step=100).__next__)
+    assert [sa.playtest(levels, env="python", max_seconds=s).to_dict() for s in (0.05, 10)] == usual
+
+
+def test_the_sorted_pack_keeps_the_spacing_of_titles_and_notes(pack, tmp_path):
+    pack.write_text("; Free.  Share it.\n\n; Level  1\n#####\n#@$.#\n#####\n; Par:  1\n")
+    playtest(pack, "--sorted", tmp_path / "sorted.txt")
+    assert (tmp_path / "sorted.txt").read_text() == pack.read_text()

@@ -3,7 +3,6 @@
 import logging
 import math
 import os
-import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -46,7 +45,6 @@ if TYPE_CHECKING:  # the solvers and the generator are slow to load
 MIRROR = "python"
 CLASSIC = "classic"
 
-_FESS_EXPANSIONS_A_SECOND = 3_000  # on a small level, roughly
 _FEWEST_FESS_EXPANSIONS = 1_000  # fewer seldom succeed, and are not worth compiling it for
 
 # Core's search takes its budget in states.
@@ -181,16 +179,16 @@ class Game:
         """Any solution, and a short one if it can, from as many positions as `seconds` usually
         allow. It reads no clock, so it gives the same answer on any machine.
         """
-        from sokoban_agents.solver.solve import memory_for, slowness, solve
+        from sokoban_agents.solver.solve import expansions_for, memory_for, solve
 
         level = _position(level, after)
         found = solve(level, "pushes", math.inf, memory_for(level, seconds / 2))
-        expansions = min(seconds / 2 * _FESS_EXPANSIONS_A_SECOND / slowness(level), sys.maxsize)
+        expansions = expansions_for(level, seconds / 2)
         if found.status != "gave-up" or expansions < _FEWEST_FESS_EXPANSIONS:
             return found
         from sokoban_agents.solver.fess.portfolio import solve_any
 
-        return solve_any(level, math.inf, max_expansions=int(expansions))
+        return solve_any(level, math.inf, max_expansions=expansions)
 
     def measure(self, level: Level, seconds: float, spelt: bool = False) -> "Measure":
         """The fewest moves, with no clock either. Unless `spelt`, their letters may be left out."""

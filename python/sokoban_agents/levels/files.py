@@ -211,7 +211,7 @@ def plain_text(levels: Iterable[Level], header: str = "") -> str:
     blocks = [_comments(header.splitlines())] if header else []
     is_repeated = len(levels) > 1 and len({level.name for level in levels}) == 1
     for number, level in enumerate(levels, 1):
-        name = " ".join(level.name.split()) or str(number)
+        name = without_controls(level.name).strip() or str(number)
         if is_repeated or not reads_as_name(name):
             name = f"Title: {name}"
         # A blank line would end the board.
@@ -241,4 +241,4 @@ def write_levels(
 
 
 def _comments(lines: Iterable[str]) -> str:
-    return "".join(f"; {' '.join(line.split())}".rstrip() + "\n" for line in lines)
+    return "".join(f"; {without_controls(line).strip()}".rstrip() + "\n" for line in lines)

@@ -1,5 +1,6 @@
 """Playtest a designer's levels: solvable or not, how long, how hard, and in what order."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +16,9 @@ from sokoban_agents.playtesting.difficulty import difficulty
 from sokoban_agents.playtesting.reasons import plain_cause, why_unsolvable
 from sokoban_agents.playtesting.results import Playtest, PlaytestedLevel
 from sokoban_agents.progress import bar
-from sokoban_agents.solver.solve import Solution
+from sokoban_agents.solver.fess.portfolio import solve_any
+from sokoban_agents.solver.shortening import shortened
+from sokoban_agents.solver.solve import MAX_MEMORY, Solution, expansions_for, memory_for
 
 _SHARE_FOR_THE_FEWEST = 0.3  # of a classic level's time; any solution will then do
 _BY_LENGTH = "In a custom game, difficulty goes by length alone, and was not checked on people."
@@ -39,7 +42,8 @@ def playtest(
     Args:
         levels: A path, a bundled name, board text, a `Level`, or any iterable of those.
         env: The player whose rules count. By default the built one, if any.
-        max_seconds: To solve each level, and as long again to explain one that has no solution.
+        max_seconds: About how long to search each level, and again to explain an unsolvable one.
+            No clock is read, so a slower machine takes longer and gives the same result.
         jobs: Levels to search at once, each on a core of its own.
         encoding: That of the level files, if it is not UTF-8.
         progress: Show a bar in a terminal or a notebook, if it takes a while.
@@ -73,7 +77,7 @@ def _test(game: Game, level: Level, seconds: float) -> PlaytestedLevel:
             level, level.name, "unsolvable", why_unsolvable(game, level, seconds)
         )
     if found.solution is None:
-        reason = f"The search gave up. It had {seconds:g} seconds, which --max-seconds raises."
+        reason = f"The search gave up. Raise --max-seconds, which was {seconds:g}."
         return PlaytestedLevel(level, level.name, "undecided", reason)
     return PlaytestedLevel(
         level,
@@ -89,12 +93,15 @@ def _test(game: Game, level: Level, seconds: float) -> PlaytestedLevel:
 
 
 def _solve(game: Game, level: Level, seconds: float) -> Solution:
+    """The seconds become counts of positions, so that every machine gives the same answer."""
     if not game.is_classic:
-        return game.solve(level, max_seconds=seconds)
-    found = game.solve(level, max_seconds=seconds * _SHARE_FOR_THE_FEWEST)
+        return game.rescue(level, "", seconds)
+    room = memory_for(level, seconds * _SHARE_FOR_THE_FEWEST)
+    found = game.solve(level, max_seconds=math.inf, max_memory=room)
     if found.status != "gave-up":
         return found
-    return game.solve(level, optimal="none", max_seconds=seconds * (1 - _SHARE_FOR_THE_FEWEST))
+    found = solve_any(level, math.inf, max_expansions=expansions_for(level, seconds))
+    return shortened(level, found, math.inf, MAX_MEMORY, seconds / 2)
 
 
 def _identity(game: Game, level: Level) -> object:

@@ -1,6 +1,6 @@
 """Why a level has no solution, in words that a designer can act on."""
 
-import time
+import math
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from sokoban_agents.envs.game import Game
 from sokoban_agents.game.rules import DEAD, box_is_deadlocked, mark_dead_squares
 from sokoban_agents.levels import BOX, GOAL, Level
 from sokoban_agents.solver.distances import UNREACHED, measure_pushes_to
+from sokoban_agents.solver.solve import memory_for
 
 _EXPANSIONS = 50_000  # for each search of a level with fewer boxes
 _MOST_PLACES = 6
@@ -16,10 +17,10 @@ _MOST_PLACES = 6
 
 def why_unsolvable(game: Game, level: Level, seconds: float) -> str:
     """`level` must be proved unsolvable. Rows and columns are counted from 1."""
-    deadline = time.monotonic() + seconds
+    room = memory_for(level, seconds / level.boxes)  # for each box's search, in place of a clock
     if not game.is_classic:
-        return _box_to_remove(game, level, deadline)
-    return _boxes_to_blame(game, level, deadline)
+        return _box_to_remove(game, level, room)
+    return _boxes_to_blame(game, level, room)
 
 
 def plain_cause(grid: Bytes) -> str | None:
@@ -42,7 +43,7 @@ def plain_cause(grid: Bytes) -> str | None:
     return None
 
 
-def _boxes_to_blame(game: Game, level: Level, deadline: float) -> str:
+def _boxes_to_blame(game: Game, level: Level, room: int) -> str:
     """Take away each box that the level stays unsolvable without.
 
     In the classic game fewer boxes never make a level harder, so those that are left are a cause.
@@ -51,7 +52,7 @@ def _boxes_to_blame(game: Game, level: Level, deadline: float) -> str:
     kept = boxes
     for box in boxes:
         others = [other for other in kept if other != box]
-        if _status_with(game, level, others, deadline) == "unsolvable":
+        if _status_with(game, level, others, room) == "unsolvable":
             kept = others
     places = _places(kept, level.shape[1])
     alone = ", even with the other boxes gone" if kept != boxes else ""
@@ -60,27 +61,27 @@ def _boxes_to_blame(game: Game, level: Level, deadline: float) -> str:
     return f"The boxes at {places} cannot all reach goals{alone}."
 
 
-def _box_to_remove(game: Game, level: Level, deadline: float) -> str:
+def _box_to_remove(game: Game, level: Level, room: int) -> str:
     """A custom rule may need one box to place another, so no box is blamed."""
     boxes = np.flatnonzero(level.grid & BOX).tolist()
     for box in boxes:
         others = [other for other in boxes if other != box]
-        if _status_with(game, level, others, deadline) == "solved":
+        if _status_with(game, level, others, room) == "solved":
             place = _places([box], level.shape[1])
             return f"It has no solution, but would have one without the box at {place}."
     return "No sequence of moves puts every box on a goal under these rules."
 
 
-def _status_with(game: Game, level: Level, boxes: list[int], deadline: float) -> str:
+def _status_with(game: Game, level: Level, boxes: list[int], room: int) -> str:
     """That of the level with only these boxes, and all of its goals."""
-    seconds = deadline - time.monotonic()
-    if not boxes or seconds <= 0:
+    if not boxes:
         return "gave-up"
     grid = level.grid & ~np.uint8(BOX)
     grid.flat[boxes] |= BOX
     fewer = Level.from_grid(grid, level.name, level.tiles)
     optimal = "pushes" if game.is_classic else "moves"
-    return game.solve(fewer, "", optimal, max_seconds=seconds, max_expansions=_EXPANSIONS).status
+    limits = {"max_seconds": math.inf, "max_memory": room, "max_expansions": _EXPANSIONS}
+    return game.solve(fewer, "", optimal, **limits).status
 
 
 def _places(squares: list[int], width: int) -> str:

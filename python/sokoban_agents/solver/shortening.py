@@ -11,6 +11,7 @@ One pass gains little. But each draws a new weight and new noise, and so looks a
 and each starts from the last one's path.
 """
 
+import math
 import time
 from itertools import cycle
 from typing import NamedTuple
@@ -34,8 +35,8 @@ _MOST_NOISE = 12
 
 _LEAST_GAIN = 0.01
 _PUSHES_A_FAILURE = 4
-_FRUITLESS_WORK = 1_000_000
-"""Pushes times squares of floor, summed over the passes since the last gain. About a second."""
+_WORK_A_SECOND = 1_000_000
+"""Pushes times squares of floor, summed over passes. So much may go by without a gain."""
 _SQUARES_BETWEEN_CLOCKS = 20_000
 _OFFERS_AN_EXPANSION = 200
 _WINDOW = 1024
@@ -84,8 +85,13 @@ class _Search(NamedTuple):
     nearby: Ints
 
 
-def shortened(level: Level, first: Solution, deadline: float, max_memory: int) -> Solution:
-    """A solution with no more moves than `first`, if that is one. Only the limits make it vary."""
+def shortened(
+    level: Level, first: Solution, deadline: float, max_memory: int, seconds: float = math.inf
+) -> Solution:
+    """A solution with no more moves than `first`, if that is one. Only the limits make it vary.
+
+    Unlike the deadline, `seconds` reads no clock: it allows as much work as usually fits in them.
+    """
     if not first.solution:
         return first
     grid, letters = level.grid, first.solution
@@ -96,6 +102,8 @@ def shortened(level: Level, first: Solution, deadline: float, max_memory: int) -
     random, beams = np.random.default_rng(0), cycle(_BEAMS)
     failures, to_beat = 0, len(letters)
     while failures < _patience(grid, letters) and _memory(grid, letters) <= max_memory:
+        if (seconds := seconds - _work(grid, letters) / _WORK_A_SECOND) < 0:
+            break
         found = _search_once(grid, room, letters, next(beams), random, deadline)
         if found is None:
             break
@@ -108,8 +116,11 @@ def shortened(level: Level, first: Solution, deadline: float, max_memory: int) -
 def _patience(grid: Bytes, letters: str) -> int:
     """How many passes may go by without a gain: few for a short solution, or a costly one."""
     pushes = sum(map(str.isupper, letters))
-    work = pushes * int(np.count_nonzero(grid & WALL == 0))
-    return 1 + min(pushes // _PUSHES_A_FAILURE, _FRUITLESS_WORK // work)
+    return 1 + min(pushes // _PUSHES_A_FAILURE, _WORK_A_SECOND // _work(grid, letters))
+
+
+def _work(grid: Bytes, letters: str) -> int:
+    return sum(map(str.isupper, letters)) * int(np.count_nonzero(grid & WALL == 0))
 
 
 def _memory(grid: Bytes, letters: str) -> int:

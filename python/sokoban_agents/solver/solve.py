@@ -41,6 +41,7 @@ _FIRST_CAPACITY = 256
 _MAX_CAPACITY = 2**30
 _EFFORT_BETWEEN_CLOCKS = 200_000  # a few milliseconds
 _POSITIONS_A_SECOND = 600_000  # that the search stores on a small level, roughly
+_FESS_EXPANSIONS_A_SECOND = 3_000  # likewise
 
 
 @dataclass(frozen=True)
@@ -154,6 +155,11 @@ def memory_for(level: Level, seconds: float) -> int:
     """The room that the search usually fills in `seconds`, as a limit in place of a clock."""
     size = bytes_per_position(int(np.count_nonzero(level.grid & BOX)))
     return int(min(MAX_MEMORY, size * seconds * _POSITIONS_A_SECOND / slowness(level)))
+
+
+def expansions_for(level: Level, seconds: float) -> int:
+    """The same for the search for any solution, whose limit is in expansions."""
+    return int(min(seconds * _FESS_EXPANSIONS_A_SECOND / slowness(level), search.NO_LIMIT))
 
 
 def measure(level: Level, seconds: float = MAX_SECONDS, spelt: bool = False) -> Measure:
