@@ -55,33 +55,33 @@ class Graph(NamedTuple):
         return float(total)
 
 
-def game_of(level: Level, settings: GameSettings) -> Batch:
+def batch_for(level: Level, settings: GameSettings) -> Batch:
     """One board at the start of `level`. Neither view nor orientation changes a reward."""
     plain = settings.model_copy(update={"view": "board", "size": None, "symmetry": False})
-    game = new_batch([level], plain, boards=1)
-    begin_episode(game, 0)
-    return game
+    batch = new_batch([level], plain, boards=1)
+    begin_episode(batch, 0)
+    return batch
 
 
 def explore(level: Level, settings: GameSettings, most_positions: int) -> Graph:
     """The positions within the step limit, found by playing the game itself."""
-    game, actions = game_of(level, settings), 4 + settings.stay
-    board = game.boards[0]
+    batch, actions = batch_for(level, settings), 4 + settings.stay
+    board = batch.boards[0]
     start = [board["player"], board["unplaced"], board["deadlocked"]]
-    key = np.array([*start, *np.flatnonzero(game.cells & BOX)], np.int32)
+    key = np.array([*start, *np.flatnonzero(batch.cells & BOX)], np.int32)
     capacity = min(most_positions, _MOST_KEY_NUMBERS // len(key))
     seen = new_key_table(capacity, len(key), np.int32)
     leads_to, rewards = np.empty((capacity, actions), np.int32), np.empty((capacity, actions))
-    whole = _explore(game, seen, key, np.empty(actions, np.bool_), leads_to, rewards)
+    whole = _explore(batch, seen, key, np.empty(actions, np.bool_), leads_to, rewards)
     return Graph(leads_to[: seen.used[0]], rewards[: seen.used[0]], whole)
 
 
 @lean_kernel
 def _explore(
-    game: Batch, seen: KeyTable, key: Ints, allowed: Bools, leads_to: Ints, rewards: Floats
+    batch: Batch, seen: KeyTable, key: Ints, allowed: Bools, leads_to: Ints, rewards: Floats
 ) -> bool:
     number_of(seen, key, True)
-    _toggle_pieces(game, key)
+    _toggle_pieces(batch, key)
     whole, position, depth, deeper_from = True, 0, 0, 1
     while position < seen.used[0]:
         if position == deeper_from:
@@ -89,37 +89,37 @@ def _explore(
         for action in range(len(allowed)):
             for index in range(len(key)):
                 key[index] = seen.keys[position, index]
-            _toggle_pieces(game, key)
+            _toggle_pieces(batch, key)
             if action == 0:
-                write_mask(game, 0, allowed)
+                write_mask(batch, 0, allowed)
             target, reward = NOWHERE, 0.0
-            if allowed[action] and depth < game.rules[0].max_steps:
-                reward, ending = _play(game, key, action)
+            if allowed[action] and depth < batch.rules[0].max_steps:
+                reward, ending = _play(batch, key, action)
                 target = TO_SOLVED if ending == SOLVED else TO_DEADLOCK
                 if ending != SOLVED and ending != DEADLOCKED:
                     target = number_of(seen, key, True)
                     whole &= target != ABSENT
             leads_to[position, action], rewards[position, action] = target, reward
-            _toggle_pieces(game, key)
+            _toggle_pieces(batch, key)
         position += 1
     return whole
 
 
 @lean_kernel
-def _toggle_pieces(game: Batch, key: Ints) -> None:
+def _toggle_pieces(batch: Batch, key: Ints) -> None:
     """Put a position on the empty board, or take it off again."""
-    board = game.boards[0]
+    board = batch.boards[0]
     board.player, board.unplaced, board.deadlocked = key[_PLAYER], key[_UNPLACED], key[_DEADLOCKED]
-    game.cells[0, board.player] ^= PLAYER
+    batch.cells[0, board.player] ^= PLAYER
     for index in range(_BOXES, len(key)):
-        game.cells[0, key[index]] ^= BOX
+        batch.cells[0, key[index]] ^= BOX
 
 
 @lean_kernel
-def _play(game: Batch, key: Ints, action: int) -> tuple[float, int]:
+def _play(batch: Batch, key: Ints, action: int) -> tuple[float, int]:
     """Take an action, and make `key` follow it."""
-    reward, ending = play(game, 0, action)
-    board = game.boards[0]
+    reward, ending = play(batch, 0, action)
+    board = batch.boards[0]
     for index in range(_BOXES, len(key)):
         if key[index] == board.player:
             key[index] += board.player - key[_PLAYER]
@@ -338,8 +338,8 @@ def _loop(level: Level, graph: Graph, start: int, actions: list[int]) -> Loop:
 
 
 def _played(level: Level, settings: GameSettings, actions: list[int]) -> float:
-    game = game_of(level, settings)
-    return sum(play(game, 0, action)[0] for action in actions)
+    batch = batch_for(level, settings)
+    return sum(play(batch, 0, action)[0] for action in actions)
 
 
 # Checking one reward on a set of levels.

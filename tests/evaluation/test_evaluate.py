@@ -9,9 +9,8 @@ import sokoban_agents as sa
 from sokoban_agents.envs.vector import SokobanVectorEnv
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.evaluation import rollouts
-from sokoban_agents.evaluation.frames import Frames
 from sokoban_agents.evaluation.intervals import interval
-from sokoban_agents.evaluation.results import Result
+from sokoban_agents.evaluation.results import Frames, Result
 from sokoban_agents.game.episodes import accuracy, default_reward, is_win
 from sokoban_agents.levels import Level, orient
 from sokoban_agents.levels.level import room_ids

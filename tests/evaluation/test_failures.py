@@ -13,9 +13,9 @@ from PIL import Image
 import sokoban_agents as sa
 from sokoban_agents.envs.game import Game
 from sokoban_agents.envs.player import link
+from sokoban_agents.evaluation.evaluator import in_rounds
 from sokoban_agents.evaluation.intervals import difference_interval
 from sokoban_agents.evaluation.results import groups_of
-from sokoban_agents.evaluation.searches import in_rounds
 from sokoban_agents.game.traces import replay, trace_of
 from sokoban_agents.solver import search
 from sokoban_agents.solver.solve import Solution

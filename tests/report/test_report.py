@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 import sokoban_agents as sa
 from sokoban_agents.cli.main import app
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.evaluation.frames import Frames
+from sokoban_agents.evaluation.results import Frames
 from sokoban_agents.report import replays, tables
 from sokoban_agents.report.exports import latex
 from sokoban_agents.report.folder import file_names

@@ -21,7 +21,7 @@ from sokoban_agents.training.loop import AgentTrainer
 _MOST_STEPS = 200
 
 
-class Stretch(NamedTuple):
+class Rollout(NamedTuple):
     """A row for each step that was played, and one more for the position that they led to."""
 
     observations: Bytes
@@ -34,7 +34,7 @@ class FastForwardTrainer(AgentTrainer):
     def open(self) -> None:
         super().open()
         view, rows = self.view, _MOST_STEPS + 1
-        self._stretch = Stretch(
+        self._rollout = Rollout(
             np.zeros((rows, view.inputs), np.uint8),
             np.zeros((rows, view.actions), np.bool_),
             np.zeros(rows, np.int64),
@@ -52,7 +52,7 @@ class FastForwardTrainer(AgentTrainer):
         """None if they are zero everywhere."""
         return None
 
-    def _remember(self, played: Stretch) -> None:
+    def _remember(self, played: Rollout) -> None:
         """Give the agent steps that ended no episode."""
 
     def _play_one_step(self) -> None:
@@ -62,28 +62,28 @@ class FastForwardTrainer(AgentTrainer):
             self._fast_forward(backend.batch, int(min(max(left, 0), _MOST_STEPS)))
         super()._play_one_step()
 
-    def _fast_forward(self, game: Batch, most: int) -> None:
-        view, stretch, known = self.view, self._stretch, self._known
+    def _fast_forward(self, batch: Batch, most: int) -> None:
+        view, rollout, known = self.view, self._rollout, self._known
         generator: Any = self.learner.rng.bit_generator
         before, noise = generator.state, self._noise((most, view.actions))
         known.slots[:] = known.used[0] = 0
         looks = self._scores(self._observations) is not None
-        spare = game.boards.copy(), game.cells[0].copy()
-        arguments = (game, known, self._known_scores, looks, noise, stretch, *spare)
+        spare = batch.boards.copy(), batch.cells[0].copy()
+        arguments = (batch, known, self._known_scores, looks, noise, rollout, *spare)
         self._run = self._run or entry_point_of(_play_on, 0, *arguments)
 
         steps, needs_scores = self._run(0, *arguments)
         while needs_scores:
-            seen = stretch.observations[steps].reshape(1, *view.shape)
+            seen = rollout.observations[steps].reshape(1, *view.shape)
             self._known_scores[known.used[0] - 1] = self._scores(seen)
             steps, needs_scores = self._run(steps, *arguments)
 
         generator.state = before
         generator.advance(steps * view.actions)
-        planes = stretch.observations[: steps + 1].reshape(-1, *view.shape).copy()
-        masks = stretch.masks[: steps + 1].copy()
-        actions, rewards = stretch.actions[:steps].copy(), stretch.rewards[:steps].copy()
-        self._remember(Stretch(planes[:-1], masks[:-1], actions, rewards))
+        planes = rollout.observations[: steps + 1].reshape(-1, *view.shape).copy()
+        masks = rollout.masks[: steps + 1].copy()
+        actions, rewards = rollout.actions[:steps].copy(), rollout.rewards[:steps].copy()
+        self._remember(Rollout(planes[:-1], masks[:-1], actions, rewards))
         self._observations, self._masks = planes[-1:], masks[-1:]
         self.steps += steps
 
@@ -91,23 +91,23 @@ class FastForwardTrainer(AgentTrainer):
 @lean_kernel
 def _play_on(
     step: int,
-    game: Batch,
+    batch: Batch,
     known: KeyTable,
     scores: Floats,
     looks: bool,
     noise: Floats,
-    stretch: Stretch,
+    rollout: Rollout,
     spare_board: Records,
     spare_cells: Bytes,
 ) -> tuple[int, bool]:
     """Play from `step` until the noise runs out, the next step would end the episode, or a new
     position needs its scores. Returns the step reached, and whether it was the last of those.
     """
-    cells = game.cells[0]
+    cells = batch.cells[0]
     while True:
-        seen, allowed = stretch.observations[step], stretch.masks[step]
-        observe(game, 0, seen)
-        write_mask(game, 0, allowed)
+        seen, allowed = rollout.observations[step], rollout.masks[step]
+        observe(batch, 0, seen)
+        write_mask(batch, 0, allowed)
         if step == len(noise):
             return step, False
         row = number_of(known, seen, False) if looks else 0
@@ -121,14 +121,14 @@ def _play_on(
             if allowed[choice] and not (score <= best or np.isnan(best)):  # as argmax treats NaN
                 best, action = score, choice
 
-        spare_board[0] = game.boards[0]
+        spare_board[0] = batch.boards[0]
         for square in range(len(cells)):
             spare_cells[square] = cells[square]
-        reward, ending = play(game, 0, action)
+        reward, ending = play(batch, 0, action)
         if ending != RUNNING:
-            game.boards[0] = spare_board[0]
+            batch.boards[0] = spare_board[0]
             for square in range(len(cells)):
                 cells[square] = spare_cells[square]
             return step, False
-        stretch.actions[step], stretch.rewards[step] = action, reward
+        rollout.actions[step], rollout.rewards[step] = action, reward
         step += 1

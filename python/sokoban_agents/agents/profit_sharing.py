@@ -33,7 +33,7 @@ from sokoban_agents.game.episodes import (
     play,
 )
 from sokoban_agents.game.observations import observe, write_mask
-from sokoban_agents.game.randomness import DICE, draw_below, seed_boards
+from sokoban_agents.game.randomness import RNG_STATE, draw_below, seed_boards
 from sokoban_agents.jit import lean_kernel
 from sokoban_agents.models.policy import Policy
 from sokoban_agents.models.table import Table, TablePolicy, keys_of
@@ -88,7 +88,7 @@ class ProfitSharing(Agent[ProfitSharingSettings]):
         self.solved_episodes = 0
         # Each episode has random numbers of its own, so cutting one short changes no other.
         self.next_seed = setup.seed << 32
-        self.wheels = np.zeros(setup.boards, DICE)
+        self.wheels = np.zeros(setup.boards, RNG_STATE)
         self._trails: list[list[tuple[bytes, int]]] = [[] for _ in range(setup.boards)]
 
     def act(self, observations: Bytes, masks: Bools) -> Ints:
@@ -164,18 +164,18 @@ class ProfitSharingTrainer(AgentTrainer):
         else:
             self._play_episodes(backend.batch, training.episodes - self.episodes)
 
-    def _play_episodes(self, game: Batch, wanted: int) -> None:
-        self._arrays = self._arrays or new_arrays(self.learner, game)
-        ended = np.zeros(min(wanted, _EPISODES_AT_A_TIME), game.boards.dtype)
+    def _play_episodes(self, batch: Batch, wanted: int) -> None:
+        self._arrays = self._arrays or new_arrays(self.learner, batch)
+        ended = np.zeros(min(wanted, _EPISODES_AT_A_TIME), batch.boards.dtype)
         steps = int(min(max(self.pause_at - self.steps, 1), _STEPS_AT_A_TIME))
-        count = play_episodes(game, self._arrays, self.learner.next_seed, steps, ended)
+        count = play_episodes(batch, self._arrays, self.learner.next_seed, steps, ended)
         if not count:
             self._update_agent()
             self._arrays = None  # the next one is larger
             return
         self.learner.next_seed += count
-        observe(game, 0, self._observations.reshape(-1))
-        write_mask(game, 0, self._masks[0])
+        observe(batch, 0, self._observations.reshape(-1))
+        write_mask(batch, 0, self._masks[0])
         self._record(ended[:count])
         self.stop_reason = self._why_stop()
 
@@ -255,9 +255,9 @@ class Arrays(NamedTuple):
     planes: Bytes
 
 
-def new_arrays(agent: ProfitSharing, game: Batch) -> Arrays:
+def new_arrays(agent: ProfitSharing, batch: Batch) -> Arrays:
     """What `agent` knows, with room to learn as much again."""
-    view, steps = agent.setup.view, int(game.rules["max_steps"][0])
+    view, steps = agent.setup.view, int(batch.rules["max_steps"][0])
     credits = np.fromiter(islice(shares(agent.hyperparameters), steps), float)
     key_size, capacity = (view.inputs + 7) // 8, 2 * (len(agent.table) + len(credits)) + 1
     known = new_key_table(capacity, key_size, np.uint8)
@@ -274,7 +274,7 @@ def new_arrays(agent: ProfitSharing, game: Batch) -> Arrays:
         masks=np.empty((steps, view.actions), np.bool_),
         looked_up=np.empty(steps, np.int32),
         actions=np.empty(steps, np.int8),
-        last_look=np.empty(game.cells.shape[1], np.int32),
+        last_look=np.empty(batch.cells.shape[1], np.int32),
         planes=np.zeros(8 * key_size, np.uint8),
     )
 
@@ -287,7 +287,7 @@ def table_of(arrays: Arrays) -> Table:
 
 @lean_kernel
 def play_episodes(
-    game: Batch, arrays: Arrays, first_seed: int, most_steps: int, ended: Records
+    batch: Batch, arrays: Arrays, first_seed: int, most_steps: int, ended: Records
 ) -> int:
     """Play and learn for a moment, copying the board into `ended` after each episode.
 
@@ -298,18 +298,18 @@ def play_episodes(
         if arrays.known.used[0] + len(arrays.shares) > len(arrays.known.keys):
             break
         seed_boards(arrays.wheels, np.uint64(first_seed + episodes))
-        if _play_episode(game, arrays) == SOLVED:
-            _share_profit(arrays, game.boards[0].steps)
-        ended[episodes] = game.boards[0]
+        if _play_episode(batch, arrays) == SOLVED:
+            _share_profit(arrays, batch.boards[0].steps)
+        ended[episodes] = batch.boards[0]
         episodes += 1
-        steps += game.boards[0].steps
-        begin_episode(game, 0)
+        steps += batch.boards[0].steps
+        begin_episode(batch, 0)
     return episodes
 
 
 @lean_kernel
-def _play_episode(game: Batch, arrays: Arrays) -> int:
-    board, last_look = game.boards[0], arrays.last_look
+def _play_episode(batch: Batch, arrays: Arrays) -> int:
+    board, last_look = batch.boards[0], arrays.last_look
     for square in range(len(last_look)):
         last_look[square] = -1
     boxes_still_since, ending = 0, RUNNING
@@ -318,20 +318,20 @@ def _play_episode(game: Batch, arrays: Arrays) -> int:
         # Between pushes a square always looks the same, and most steps only wander.
         if last_look[board.player] < boxes_still_since:
             last_look[board.player] = step
-            _look_up(game, arrays, step)
+            _look_up(batch, arrays, step)
         arrays.looked_up[step] = look = last_look[board.player]
         action = spin(arrays.wheels, 0, arrays.weights[arrays.rows[look]], arrays.masks[look])
         arrays.actions[step] = action
-        _, ending = play(game, 0, action)
+        _, ending = play(batch, 0, action)
         if board.pushes > pushes:
             boxes_still_since = board.steps
     return ending
 
 
 @lean_kernel
-def _look_up(game: Batch, arrays: Arrays, step: int) -> None:
-    observe(game, 0, arrays.planes)
-    write_mask(game, 0, arrays.masks[step])
+def _look_up(batch: Batch, arrays: Arrays, step: int) -> None:
+    observe(batch, 0, arrays.planes)
+    write_mask(batch, 0, arrays.masks[step])
     key = arrays.keys[step]
     for index in range(len(key)):
         packed = 0

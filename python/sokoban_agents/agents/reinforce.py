@@ -13,7 +13,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from sokoban_agents.agents.fast_forward import FastForwardTrainer, Stretch
+from sokoban_agents.agents.fast_forward import FastForwardTrainer, Rollout
 from sokoban_agents.agents.weights import load_weights, suited_to_game
 from sokoban_agents.arrays import Bools, Bytes, Floats, Ints
 from sokoban_agents.config import Section
@@ -166,7 +166,7 @@ class ReinforceTrainer(FastForwardTrainer):
     def _scores(self, observations: Bytes) -> Floats:
         return self.learner.logits_of(observations)
 
-    def _remember(self, played: Stretch) -> None:
+    def _remember(self, played: Rollout) -> None:
         self.learner.episodes[0] += zip(*played, strict=True)
 
 

@@ -160,9 +160,9 @@ def watch(
     arguments = dict(locals())
     from sokoban_agents.cli.screen import animate
     from sokoban_agents.evaluation.evaluate import prepare
-    from sokoban_agents.evaluation.results import ANOTHER_GAME
     from sokoban_agents.evaluation.watch import SOLVER, watch_failures, watch_levels, watch_solver
     from sokoban_agents.models.loading import load_model
+    from sokoban_agents.models.policy import ANOTHER_GAME
     from sokoban_agents.render.gif import Clip, write_gif
     from sokoban_agents.unity.players import EDITOR
 

@@ -22,7 +22,7 @@ from sokoban_agents.envs.observations import grid_of
 from sokoban_agents.envs.pushes import Pushes
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.game.episodes import OUT_OF_STEPS, RUNNING, Batch, survey_levels
-from sokoban_agents.game.randomness import DICE, seed_boards
+from sokoban_agents.game.randomness import RNG_STATE, seed_boards
 from sokoban_agents.game.rules import DEAD, is_deadlocked
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level
@@ -68,9 +68,9 @@ class Autoreset:
         records = self.mirror.batch.boards
         boards = np.ones(len(records), np.bool_) if boards is None else boards
         if seed is not None:
-            dice = np.zeros(len(records), DICE)
-            seed_boards(dice, np.uint64(seed))
-            records["generator"][boards] = dice["generator"][boards]
+            rng = np.zeros(len(records), RNG_STATE)
+            seed_boards(rng, np.uint64(seed))
+            records["generator"][boards] = rng["generator"][boards]
         if pins is not None:
             self.mirror.pin(np.where(boards, pins, records["pin"]))
         return self._begin(boards)
@@ -166,9 +166,9 @@ class GeneratedLevels:
 
     def grid_for(self, seed: int) -> Bytes:
         """The grid that one board gets after a reset with `seed`."""
-        dice = np.zeros(1, DICE)
-        seed_boards(dice, np.uint64(seed % 2**64))
-        return self._endless.grid_from(dice["generator"][0])[0]
+        rng = np.zeros(1, RNG_STATE)
+        seed_boards(rng, np.uint64(seed % 2**64))
+        return self._endless.grid_from(rng["generator"][0])[0]
 
     def can_hold(self, levels: Sequence[Any]) -> bool:
         rows, columns = self._endless.largest

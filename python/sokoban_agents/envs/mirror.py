@@ -213,7 +213,7 @@ def _step(
         allowed &= (actions[index] >= least) & (actions[index] < masks.shape[1])
     if not allowed:
         return _REFUSED
-    game = Batch(rules, table, level_cells, level_distances, boards, cells, distances, group)
+    batch = Batch(rules, table, level_cells, level_distances, boards, cells, distances, group)
     flat_observations = observations.reshape(len(boards), -1)
     flat_finals = finals.reshape(len(boards), -1)
     ended = 0
@@ -221,19 +221,19 @@ def _step(
         board = boards[index]
         reward, ending = 0.0, RUNNING
         if actions[index] >= 0:
-            reward, ending = play(game, index, actions[index])
+            reward, ending = play(batch, index, actions[index])
         if ending != RUNNING:
-            observe(game, index, flat_finals[ended])
+            observe(batch, index, flat_finals[ended])
             _summarise(board, index, summaries[ended])
             ended += 1
         if (ending != RUNNING and least == 0) or actions[index] == BEGIN:
-            begin_episode(game, index)
+            begin_episode(batch, index)
         rewards[index], endings[index], levels[index] = reward, ending, board.level
     # Short loops keep their values in registers, which a single long one cannot.
     for index in range(len(boards)):
-        write_mask(game, index, masks[index])
+        write_mask(batch, index, masks[index])
     for index in range(len(boards)):
-        observe(game, index, flat_observations[index])
+        observe(batch, index, flat_observations[index])
     return ended
 
 

@@ -15,12 +15,12 @@ from sokoban_agents.envs.game import open_game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.evaluation.evaluator import Evaluator, provenance_of
 from sokoban_agents.evaluation.intervals import difference_interval
-from sokoban_agents.evaluation.results import RATES, TAUGHT, Options, Result, overview
+from sokoban_agents.evaluation.results import RATES, Options, Result, overview
 from sokoban_agents.imports import may_need_full_install
 from sokoban_agents.levels import Level, read_levels
 from sokoban_agents.levels.sources import LevelSource, is_named
 from sokoban_agents.models.loading import ModelSource, load_model
-from sokoban_agents.models.policy import Policy
+from sokoban_agents.models.policy import TAUGHT, Policy
 from sokoban_agents.models.table import RandomPolicy
 from sokoban_agents.progress import OnProgress, bar, collected_notes, silence
 from sokoban_agents.text import Part, Shown, Table, counted

@@ -4,19 +4,19 @@ import itertools
 import logging
 import math
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 from statistics import fmean
+from typing import TypeVar
 
 import numpy as np
 
 from sokoban_agents.config import validated
 from sokoban_agents.envs.game import Game
 from sokoban_agents.evaluation.failures import Diagnosis, diagnose
-from sokoban_agents.evaluation.frames import Frames, frames_of
-from sokoban_agents.evaluation.results import ANOTHER_GAME, LevelResult, Options, Result
+from sokoban_agents.evaluation.results import Frames, LevelResult, Options, Result, frames_of
 from sokoban_agents.evaluation.rollouts import Outcome, Quota, play_levels, play_randomly
-from sokoban_agents.evaluation.searches import Answer, in_rounds
 from sokoban_agents.game.episodes import accuracy, default_reward, is_win
 from sokoban_agents.game.settings import GameSettings
 from sokoban_agents.game.traces import Episode
@@ -24,13 +24,15 @@ from sokoban_agents.levels import BOX, Level, pack, unsolved_levels
 from sokoban_agents.levels.level import room_ids
 from sokoban_agents.models.forms import Form
 from sokoban_agents.models.loading import load_model
-from sokoban_agents.models.policy import Policy
+from sokoban_agents.models.policy import ANOTHER_GAME, Policy
 from sokoban_agents.models.table import RANDOM, RandomPolicy
-from sokoban_agents.parallel import check_jobs
+from sokoban_agents.parallel import check_jobs, in_order
 from sokoban_agents.progress import OnProgress, collected_notes, silence
 from sokoban_agents.runs.provenance import Provenance
 from sokoban_agents.solver.solve import Measure
 from sokoban_agents.text import counted
+
+Answer = TypeVar("Answer")
 
 POOLED_STEPS = 1_000
 
@@ -299,3 +301,44 @@ def _pool(outcomes: list[Outcome]) -> Iterable[Outcome]:
 
 def _sums(counts: Sequence[int]) -> tuple[int, int]:
     return sum(counts), sum(count * count for count in counts)
+
+
+# Sharing the solver's work among levels, so that a few hopeless ones do not hold up the rest.
+# No clock is read: a `Game` turns seconds into a number of positions. So a slower machine takes
+# longer, and gives the same figures.
+
+
+_SHARES = (1 / 64, 1 / 8, 1)
+_WASTE, _WASTE_A_LEVEL = 1 / 2, 1 / 400  # as shares of one level's seconds
+
+
+def in_rounds(
+    search: Callable[[int, float], Answer],
+    is_settled: Callable[[Answer], bool],
+    levels: Sequence[int],
+    seconds: float,
+    jobs: int,
+    on_progress: Callable[[float], None],
+    shared: bool = True,
+) -> dict[int, Answer]:
+    """Each level's last answer. All get a short search, and the unsettled ones longer searches in
+    the order given, until too many of those have been in vain.
+
+    Unless the work is `shared`, each level gets one search of all the `seconds`.
+    """
+    answers: dict[int, Answer] = {}
+    shares = _SHARES if shared else (1,)
+    may_waste = seconds * (_WASTE + _WASTE_A_LEVEL * len(levels))
+    for number, share in enumerate(shares):
+        budget, left = seconds * share, []
+        tasks = [(level, budget) for level in levels]
+        with closing(in_order(lambda task: search(*task), tasks, jobs)) as found:
+            for done, (level, answer) in enumerate(zip(levels, found, strict=True), 1):
+                answers[level] = answer
+                on_progress((number + done / len(levels)) / len(shares))
+                if not is_settled(answer):
+                    left.append(level)
+                    if number and (may_waste := may_waste - budget) <= 0:
+                        return answers
+        levels = left
+    return answers

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -10,7 +11,7 @@ from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
 from statistics import fmean
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -20,14 +21,11 @@ from sokoban_agents.config import Section
 from sokoban_agents.envs.game import CLASSIC, Game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.evaluation.failures import FAILURES, Diagnosis, Failure
-from sokoban_agents.evaluation.frames import Frames, frames_of
 from sokoban_agents.evaluation.intervals import interval
 from sokoban_agents.levels import Level, Tile
 from sokoban_agents.text import Part, Shown, Table, counted
 
 RATES = ("solve_rate", "win_rate", "accuracy")
-TAUGHT, ANOTHER_GAME = " (taught by a solver)", ", trained in another game"
-"""What a label owns up to."""
 
 _MOST_SIZES, _MOST_GROUPS = 12, 6
 _JSON_OF_A_RESULT = (
@@ -55,6 +53,35 @@ class Options(Section):
     jobs: Any = 1
     workers: int | None = Field(None, ge=1, le=1024)
     record: Path | None = None
+
+
+def frames_of(game: Game, levels: Sequence[Level], moves: Sequence[str]) -> list[list[str]]:
+    """For each level, its board at the start and after each of its moves, as `game` plays them."""
+    return [list(map(game.text, replay.grids)) for replay in game.replays(levels, moves)]
+
+
+class Frames(NamedTuple):
+    """An episode's boards, as result files and the report's page hold them."""
+
+    start: str
+    changes: str
+    """A line for each move, such as `8 9@10$`: places in the text, and their new letters."""
+
+    @staticmethod
+    def of(boards: Sequence[str]) -> "Frames":
+        letters = np.array(boards).view("U1").reshape(len(boards), -1)
+        lines = [""] * (len(boards) - 1)
+        for move, place in np.argwhere(letters[1:] != letters[:-1]).tolist():
+            lines[move] += f"{place}{boards[move + 1][place]}"
+        return Frames(boards[0], "".join(f"{line}\n" for line in lines))
+
+    def boards(self) -> list[str]:
+        letters, boards = list(self.start), [self.start]
+        for line in self.changes.split("\n")[:-1]:
+            for place, letter in re.findall(r"(\d+)(\D)", line):
+                letters[int(place)] = letter
+            boards.append("".join(letters))
+        return boards
 
 
 @dataclass(frozen=True, kw_only=True)

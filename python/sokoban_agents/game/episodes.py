@@ -103,7 +103,7 @@ def new_batch(levels: Sequence[Level], settings: GameSettings, boards: int) -> B
     table = np.zeros(len(levels), _LEVEL)
     table["start"] = packed.starts[:-1]
     table["height"], table["width"] = packed.shapes.T
-    game = Batch(
+    batch = Batch(
         rules=rules,
         levels=table,
         level_cells=packed.cells,
@@ -113,19 +113,21 @@ def new_batch(levels: Sequence[Level], settings: GameSettings, boards: int) -> B
         distances=np.zeros((boards, height * width), np.int32),
         group=np.zeros(height * width, np.int32),
     )
-    game.boards["pin"] = UNPINNED
-    survey_levels(game)
-    return game
+    batch.boards["pin"] = UNPINNED
+    survey_levels(batch)
+    return batch
 
 
 @lean_kernel
-def survey_levels(game: Batch) -> None:
-    for level in game.levels:
+def survey_levels(batch: Batch) -> None:
+    for level in batch.levels:
         end = level.start + level.height * level.width
-        cells = game.level_cells[level.start : end]
-        mark_dead_squares_with(cells, level.width, game.group)
-        _measure_distances(cells, level.width, game.level_distances[level.start : end], game.group)
-        level.deadlocked = is_deadlocked(cells, level.width, game.group)
+        cells = batch.level_cells[level.start : end]
+        mark_dead_squares_with(cells, level.width, batch.group)
+        _measure_distances(
+            cells, level.width, batch.level_distances[level.start : end], batch.group
+        )
+        level.deadlocked = is_deadlocked(cells, level.width, batch.group)
         for cell in cells:
             level.boxes += cell & BOX != 0
             level.unplaced += cell & (BOX | GOAL) == BOX
@@ -153,15 +155,15 @@ def _measure_distances(
 
 
 @lean_kernel
-def begin_episode(game: Batch, index: int) -> None:
+def begin_episode(batch: Batch, index: int) -> None:
     """Lay out the next level on board `index`."""
-    rules, board = game.rules[0], game.boards[index]
-    board.level = draw_below(board, len(game.levels)) if board.pin == UNPINNED else board.pin
-    level = game.levels[board.level]
+    rules, board = batch.rules[0], batch.boards[index]
+    board.level = draw_below(board, len(batch.levels)) if board.pin == UNPINNED else board.pin
+    level = batch.levels[board.level]
     orientation = draw_below(board, 8) if rules.symmetry else 0
     swap = orientation & 4 and level.width <= rules.height and level.height <= rules.width
 
-    cells, distances = game.cells[index], game.distances[index]
+    cells, distances = batch.cells[index], batch.distances[index]
     for square in range(len(cells)):
         cells[square] = WALL
     for row in range(level.height):
@@ -170,8 +172,8 @@ def begin_episode(game: Batch, index: int) -> None:
             x = level.width - 1 - column if orientation & 1 else column
             square = x * rules.width + y if swap else y * rules.width + x
             source = level.start + row * level.width + column
-            cells[square] = game.level_cells[source]
-            distances[square] = game.level_distances[source]
+            cells[square] = batch.level_cells[source]
+            distances[square] = batch.level_distances[source]
             if cells[square] & PLAYER:
                 board.player = square
 
@@ -189,9 +191,9 @@ def _pay(rules: Any, board: Any, term: int, amount: float) -> float:
 
 
 @lean_kernel
-def play(game: Batch, index: int, action: int) -> tuple[float, int]:
+def play(batch: Batch, index: int, action: int) -> tuple[float, int]:
     """Take an action on board `index`, and return its reward and the episode's ending."""
-    rules, board, cells = game.rules[0], game.boards[index], game.cells[index]
+    rules, board, cells = batch.rules[0], batch.boards[index], batch.cells[index]
     step = 0 if action == STAY else step_of(action, rules.width)
     outcome = WALKED if action == STAY else try_move(cells, board.player, step)
     board.steps += 1
@@ -205,20 +207,20 @@ def play(game: Batch, index: int, action: int) -> tuple[float, int]:
         arrived, left = cells[box] & GOAL != 0, cells[origin] & GOAL != 0
         board.pushes += 1
         board.unplaced += int(left) - int(arrived)
-        nearer = game.distances[index, origin] - game.distances[index, box]
+        nearer = batch.distances[index, origin] - batch.distances[index, box]
         reward += _pay(rules, board, _PUSH, 1.0)
         reward += _pay(rules, board, _SOLVED, board.unplaced == 0)
         reward += _pay(rules, board, _ON_GOAL, arrived)
         reward += _pay(rules, board, _OFF_GOAL, left)
         reward += _pay(rules, board, _DISTANCE, nearer)
         if not board.deadlocked:
-            entered_deadlock = box_is_deadlocked(cells, rules.width, box, game.group)
+            entered_deadlock = box_is_deadlocked(cells, rules.width, box, batch.group)
     elif board.unplaced == 0:  # the level started solved
         reward += _pay(rules, board, _SOLVED, 1.0)
     reward += _pay(rules, board, _TIME, 1.0)
     if entered_deadlock:
         board.deadlocked = True
-        share = board.unplaced / game.levels[board.level].boxes if rules.scale_deadlock else 1.0
+        share = board.unplaced / batch.levels[board.level].boxes if rules.scale_deadlock else 1.0
         reward += _pay(rules, board, _DEADLOCK, share)
 
     if board.unplaced == 0:

@@ -14,9 +14,9 @@ _LOWEST_BITS = np.uint64(0x0101_0101_0101_0101)
 
 
 @lean_kernel
-def observe(game: Batch, index: int, planes: Bytes) -> None:
+def observe(batch: Batch, index: int, planes: Bytes) -> None:
     """Write board `index` into the flat array `planes`. Plane p holds bit p of each square."""
-    rules, cells = game.rules[0], game.cells[index]
+    rules, cells = batch.rules[0], batch.cells[index]
     area = len(cells)  # at least 9, since a level has wall all round
     if not rules.window:
         for start in range(0, area - 31, 32):
@@ -30,8 +30,8 @@ def observe(game: Batch, index: int, planes: Bytes) -> None:
         return
 
     size = rules.window
-    top = game.boards[index].player // rules.width - size // 2
-    left = game.boards[index].player % rules.width - size // 2
+    top = batch.boards[index].player // rules.width - size // 2
+    left = batch.boards[index].player % rules.width - size // 2
     for row in range(size):
         for column in range(size):
             y, x = top + row, left + column
@@ -42,9 +42,9 @@ def observe(game: Batch, index: int, planes: Bytes) -> None:
 
 
 @lean_kernel
-def write_mask(game: Batch, index: int, allowed: Bools) -> None:
+def write_mask(batch: Batch, index: int, allowed: Bools) -> None:
     """Say which actions board `index` allows. At least one move always is."""
-    rules, board, cells = game.rules[0], game.boards[index], game.cells[index]
+    rules, board, cells = batch.rules[0], batch.boards[index], batch.cells[index]
     possible = safe = 0  # one bit a move
     if rules.mask != _NO_MASK:
         avoid_deadlocks = rules.mask == _DEADLOCK_MASK and not board.deadlocked
@@ -56,7 +56,7 @@ def write_mask(game: Batch, index: int, allowed: Bools) -> None:
             possible |= 1 << move
             risky = avoid_deadlocks and outcome == PUSHED
             if not (
-                risky and push_deadlocks(cells, rules.width, board.player + step, step, game.group)
+                risky and push_deadlocks(cells, rules.width, board.player + step, step, batch.group)
             ):
                 safe |= 1 << move
     moves = safe or possible or 0b1111

@@ -7,7 +7,7 @@ import numpy as np
 from sokoban_agents.arrays import Records
 from sokoban_agents.jit import lean_kernel
 
-DICE = np.dtype([("gap", "u8"), ("generator", "u8")])
+RNG_STATE = np.dtype([("gap", "u8"), ("generator", "u8")])
 """A generator with no board. Without the gap, Numba would take a board for one, and warn."""
 
 INCREMENT = np.uint64(0x9E3779B97F4A7C15)

@@ -11,7 +11,7 @@ from pydantic import Field
 from sokoban_agents.arrays import Bytes, Ints, Records
 from sokoban_agents.config import Section, validated
 from sokoban_agents.errors import SokobanError
-from sokoban_agents.game.randomness import DICE, draw_below, seed_boards
+from sokoban_agents.game.randomness import RNG_STATE, draw_below, seed_boards
 from sokoban_agents.game.settings import read_range, read_sizes
 from sokoban_agents.generator.scrambling import (
     Limits,
@@ -237,15 +237,15 @@ class Endless:
 
     def grid_from(self, generator: int) -> tuple[Bytes, int]:
         """The level that a state of SplitMix64 gives, and the state after it."""
-        dice = self._proposals.dice["generator"]
-        dice[0] = generator
+        rng = self._proposals.rng["generator"]
+        rng[0] = generator
         grid = next(_new_grids(self._proposals, self._exclude, None), None)
         if grid is None:
             raise SokobanError(
                 "The generator finds no such level outside the excluded rooms. Ask for a larger "
                 "size, fewer boxes or a wider range of moves or pushes."
             )
-        return grid, int(dice[0])
+        return grid, int(rng[0])
 
 
 def _new_grids(
@@ -270,7 +270,7 @@ class _Proposals:
     """Endless attempts, each giving a grid or None, and the effort that it took.
 
     In a custom game, a classic level is a candidate, which is kept if that game's search solves it.
-    They depend only on `dice`, which may be set again between them.
+    They depend only on `rng`, which may be set again between them.
     """
 
     def __init__(self, kind: LevelKind, seed: int, custom: _Custom | None) -> None:
@@ -282,8 +282,8 @@ class _Proposals:
                 min_moves=min(self._wanted.min_moves, _LONG - 1),
                 min_pushes=min(self._wanted.min_pushes, _MANY_PUSHES - 1),
             )
-        self.dice = np.zeros(1, DICE)
-        seed_boards(self.dice, np.uint64(seed % 2**64))
+        self.rng = np.zeros(1, RNG_STATE)
+        seed_boards(self.rng, np.uint64(seed % 2**64))
         largest = math.prod(self.ranges.largest)
         self._scratch = search.new_room(largest, 0, walk_cost=1)
         self._floor = np.empty(largest, np.int32)
@@ -325,7 +325,7 @@ class _Proposals:
             return None, 0
         cells = np.zeros(height * width, np.uint8)
         room = search.Room(self._scratch.cells[: len(cells)], width, *self._scratch[2:])
-        least, effort = _attempt(room, self._judge(count), self._floor, limits, cells, self.dice)
+        least, effort = _attempt(room, self._judge(count), self._floor, limits, cells, self.rng)
         grid = cells.reshape(height, width)
         if least >= 0:
             fits, judging = judge_pushes(grid, limits, least)
@@ -334,7 +334,7 @@ class _Proposals:
                 return grid, effort
         if (limits.min_moves < _LONG and limits.min_pushes < _MANY_PUSHES) or not grid.any():
             return None, effort
-        longer, climb = lengthen(grid, limits, self.dice[0])
+        longer, climb = lengthen(grid, limits, self.rng[0])
         return longer, effort + climb
 
     def _judge(self, count: int) -> Positions:
@@ -347,7 +347,7 @@ class _Proposals:
 
     def _draw(self, span: tuple[int, int]) -> int:
         least, most = span
-        return least if least == most else least + draw_below(self.dice[0], most - least + 1)
+        return least if least == most else least + draw_below(self.rng[0], most - least + 1)
 
 
 @kernel
@@ -363,7 +363,7 @@ def _attempt(
 
     Returns a lower bound on its pushes, or -1 for no level, and the effort that it took.
     """
-    dice: Any = state[0]
+    rng: Any = state[0]
     min_moves, max_moves, min_pushes, pulls, off_goals = limits
     boxes, effort = judge.boxes.shape[1], 0
     long = min_moves >= _LONG or min_pushes >= _MANY_PUSHES
@@ -371,14 +371,14 @@ def _attempt(
     patience = _EFFORT_OF_AN_ATTEMPT // 100 if long else _EFFORT_OF_AN_ATTEMPT
     retreats = boxes if boxes > 4 else 0  # with few boxes, a fresh room costs no more
     for tried in range(_TRIES):
-        count = carve_room(room.cells, room.width, 2 * boxes + 1, floor, dice)
-        player = place_goals(room.cells, room.width, floor, count, boxes, dice)
+        count = carve_room(room.cells, room.width, 2 * boxes + 1, floor, rng)
+        player = place_goals(room.cells, room.width, floor, count, boxes, rng)
         # Random play wanders, so later tries may spend more moves than a solution should take.
-        budget = min_moves + draw_below(dice, max_moves - min_moves + 1)
+        budget = min_moves + draw_below(rng, max_moves - min_moves + 1)
         budget = min(budget + budget * tried // 8, search.NO_LIMIT)
-        rounds = boxes + draw_below(dice, 3 * boxes + min(min_moves, count))
+        rounds = boxes + draw_below(rng, 3 * boxes + min(min_moves, count))
         loose, least, most = scramble(
-            room, player, rounds, budget, pulls, retreats, outward, level, dice
+            room, player, rounds, budget, pulls, retreats, outward, level, rng
         )
         effort += (rounds + 8) * len(level) * 2
 

@@ -29,7 +29,7 @@ class Limits(NamedTuple):
 
 
 @lean_kernel
-def carve_room(cells: Bytes, width: int, least: int, floor: Ints, dice: Any) -> int:
+def carve_room(cells: Bytes, width: int, least: int, floor: Ints, rng: Any) -> int:
     """Dig out at least `least` squares, list them in `floor`, and return their number.
 
     A digger wanders from wherever it last was, or from any earlier square. How often it jumps,
@@ -39,22 +39,22 @@ def carve_room(cells: Bytes, width: int, least: int, floor: Ints, dice: Any) -> 
     inside = (height - 2) * (width - 2)
     for square in range(len(cells)):
         cells[square] = WALL
-    wanted = (inside * (35 + draw_below(dice, 55)) + draw_below(dice, 100)) // 100
+    wanted = (inside * (35 + draw_below(rng, 55)) + draw_below(rng, 100)) // 100
     wanted = min(inside, max(wanted, least))
-    jumps, turns, widens = draw_below(dice, 30), 15 + draw_below(dice, 50), draw_below(dice, 70)
+    jumps, turns, widens = draw_below(rng, 30), 15 + draw_below(rng, 50), draw_below(rng, 70)
 
-    digger = (1 + draw_below(dice, height - 2)) * width + 1 + draw_below(dice, width - 2)
+    digger = (1 + draw_below(rng, height - 2)) * width + 1 + draw_below(rng, width - 2)
     cells[digger], floor[0], count = 0, digger, 1
-    step = step_of(draw_below(dice, 4), width)
+    step = step_of(draw_below(rng, 4), width)
     while count < wanted:
-        if draw_below(dice, 100) < jumps:
-            digger = floor[draw_below(dice, count)]
-        if draw_below(dice, 100) < turns:
-            step = step_of(draw_below(dice, 4), width)
+        if draw_below(rng, 100) < jumps:
+            digger = floor[draw_below(rng, count)]
+        if draw_below(rng, 100) < turns:
+            step = step_of(draw_below(rng, 4), width)
         target = digger + step
-        widening = draw_below(dice, 100) < widens
+        widening = draw_below(rng, 100) < widens
         if widening:
-            target = digger + step_of(draw_below(dice, 4), width)
+            target = digger + step_of(draw_below(rng, 4), width)
         if not (width < target < len(cells) - width and 0 < target % width < width - 1):
             continue
         if cells[target]:
@@ -74,17 +74,17 @@ _KEENNESS = 6  # how much likelier a pull is when its box is still on a goal
 
 
 @lean_kernel
-def place_goals(cells: Bytes, width: int, floor: Ints, count: int, boxes: int, dice: Any) -> int:
+def place_goals(cells: Bytes, width: int, floor: Ints, count: int, boxes: int, rng: Any) -> int:
     """Put boxes on goals, where they can be pulled from if possible. Returns a free square."""
     for placed in range(boxes):
         pick = placed
         for _ in range(4):
-            pick = placed + draw_below(dice, count - placed)
+            pick = placed + draw_below(rng, count - placed)
             if _has_space_to_pull(cells, width, floor[pick]):
                 break
         floor[placed], floor[pick] = floor[pick], floor[placed]
         cells[floor[placed]] = GOAL | BOX
-    return int(floor[boxes + draw_below(dice, count - boxes)])
+    return int(floor[boxes + draw_below(rng, count - boxes)])
 
 
 @lean_kernel
@@ -105,7 +105,7 @@ def scramble(
     retreats: int,
     outward: bool,
     best: Bytes,
-    dice: Any,
+    rng: Any,
 ) -> tuple[int, int, int]:
     """Pull boxes for up to `rounds` straight runs, `budget` moves and `pulls` pulls.
 
@@ -125,12 +125,12 @@ def scramble(
             near = count
             while walks[room.reached[near - 1]] > budget - spent:
                 near -= 1
-            start = room.reached[draw_below(dice, near)]
+            start = room.reached[draw_below(rng, near)]
             for square in range(len(cells)):
                 best[square] = cells[square]
             best[start] |= PLAYER
             best_loose, best_distance, best_spent = loose, distance, spent + walks[start]
-        player, step = _choose_pull(room, count, budget - spent, outward, dice)
+        player, step = _choose_pull(room, count, budget - spent, outward, rng)
         spent += walks[player]
         forget_walks(walks, room.reached, count)
         if step == 0 and retreats and last_length and spent < budget:
@@ -145,7 +145,7 @@ def scramble(
         if step == 0 or done == rounds or pulls == 0:
             break
         last_step, last_length = step, 0
-        for _ in range(min(1 + draw_below(dice, 1 + width // 3), budget - spent, pulls)):
+        for _ in range(min(1 + draw_below(rng, 1 + width // 3), budget - spent, pulls)):
             if cells[player + step] & (WALL | BOX):
                 break
             cells[player - step] ^= BOX
@@ -158,7 +158,7 @@ def scramble(
 
 
 @lean_kernel
-def _choose_pull(room: Room, count: int, budget: int, outward: bool, dice: Any) -> tuple[int, int]:
+def _choose_pull(room: Room, count: int, budget: int, outward: bool, rng: Any) -> tuple[int, int]:
     """Where to stand and which way to step; the step is 0 when no pull is within the budget."""
     cells, width = room.cells, room.width
     chosen_square, chosen_step, total = room.reached[0], 0, 0
@@ -172,7 +172,7 @@ def _choose_pull(room: Room, count: int, budget: int, outward: bool, dice: Any) 
                 if outward and room.to_goal[square] > room.to_goal[square - step]:
                     weight *= _KEENNESS**2
                 total += weight
-                if draw_below(dice, total) < weight:
+                if draw_below(rng, total) < weight:
                     chosen_square, chosen_step = square, step
     return chosen_square, chosen_step
 
@@ -187,14 +187,14 @@ _EFFORT_OF_A_STEP = 20_000
 _EFFORT_OF_AN_EXPANSION = 50  # for each box
 
 
-def lengthen(grid: Bytes, limits: Limits, dice: Any) -> tuple[Bytes | None, int]:
+def lengthen(grid: Bytes, limits: Limits, rng: Any) -> tuple[Bytes | None, int]:
     """Climb from `grid` to a level within the limits. Also returns the effort that it took."""
     boxes = np.count_nonzero(grid & BOX)
     height, effort, steps_left = 0, 0, _STEPS_TO_START
     while steps_left and height < limits.min_moves + limits.min_pushes:
         steps_left -= 1
         effort += _EFFORT_OF_A_STEP
-        packed, faults = grids_of([board_of(_altered(grid, dice))])
+        packed, faults = grids_of([board_of(_altered(grid, rng))])
         rival = packed.grid(0)
         if faults or np.count_nonzero(rival & BOX) != boxes:
             continue
@@ -238,15 +238,15 @@ def _best_solution(grid: Bytes, optimal: Optimal) -> tuple[int, int, int]:
     return cost, pushes, effort
 
 
-def _altered(grid: Bytes, dice: Any) -> Bytes:
+def _altered(grid: Bytes, rng: Any) -> Bytes:
     """With one inner wall added or removed, or with a box, a goal or the player moved."""
     altered = grid.copy()
     inner = altered[1:-1, 1:-1]
-    flag = (WALL, WALL, WALL, BOX, GOAL, PLAYER)[draw_below(dice, 6)]
+    flag = (WALL, WALL, WALL, BOX, GOAL, PLAYER)[draw_below(rng, 6)]
     free = np.flatnonzero(inner <= WALL if flag == WALL else inner == 0)
     if len(free):
         if flag != WALL:
             holders = np.flatnonzero(inner & flag)
-            inner.flat[holders[draw_below(dice, len(holders))]] ^= flag
-        inner.flat[free[draw_below(dice, len(free))]] ^= flag
+            inner.flat[holders[draw_below(rng, len(holders))]] ^= flag
+        inner.flat[free[draw_below(rng, len(free))]] ^= flag
     return altered

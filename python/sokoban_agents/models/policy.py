@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 MODEL_VERSION = 1
 METADATA_KEY = "sokoban_agents"  # in the metadata of an ONNX or a safetensors file
+TAUGHT, ANOTHER_GAME = " (taught by a solver)", ", trained in another game"
+"""What a model's label owns up to."""
 OWN_WEIGHTS = "To play your own network, load it in mine.py and name it as mine:model."
 
 Choose = Callable[..., Any]
@@ -47,7 +49,8 @@ class Metadata(Section):
     @property
     def taught(self) -> bool:
         """Whether it learned from a solver's answers."""
-        return self.provenance.taught or is_taught(self.agent)
+        by_name = self.agent == "imitation" or self.agent.endswith(WITH_DEMONSTRATIONS)
+        return self.provenance.taught or by_name
 
     def stored(self) -> dict[str, Any]:
         return format_header("model", MODEL_VERSION) | self.model_dump()
@@ -59,10 +62,6 @@ class Metadata(Section):
         stored = check_format(stored, "model", MODEL_VERSION, source)
         values = {key: stored[key] for key in Metadata.model_fields if key in stored}
         return validated(Metadata, values, str(source))
-
-
-def is_taught(agent: str) -> bool:
-    return agent == "imitation" or agent.endswith(WITH_DEMONSTRATIONS)
 
 
 def best_actions(scores: Floats, masks: Bools) -> Ints:
@@ -135,7 +134,7 @@ class Policy(ABC):
     @property
     def label(self) -> str:
         """Its name for tables and captions, which owns up to help from a solver."""
-        return self.metadata.agent + (" (taught by a solver)" if self.metadata.taught else "")
+        return self.metadata.agent + (TAUGHT if self.metadata.taught else "")
 
     @property
     def needs_every_row(self) -> bool:

@@ -72,7 +72,7 @@ class Playtest(Shown):
 
     def write_report(self, path: str | Path) -> None:
         """Write a page with the curve of difficulty, and each solution to step through."""
-        from sokoban_agents.evaluation.frames import Frames, frames_of  # these are slow to load
+        from sokoban_agents.evaluation.results import Frames, frames_of  # these are slow to load
         from sokoban_agents.report.folder import check_page, write_page
         from sokoban_agents.report.page import template
         from sokoban_agents.report.replays import legend

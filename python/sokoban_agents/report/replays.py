@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from sokoban_agents.envs.game import Game
-from sokoban_agents.evaluation.frames import Frames
-from sokoban_agents.evaluation.results import LevelResult, Result
+from sokoban_agents.evaluation.results import Frames, LevelResult, Result
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level
 from sokoban_agents.levels.grids import Tiles, letters_of
 from sokoban_agents.report.tables import RANDOM_PLAY, shared_baseline

@@ -16,11 +16,12 @@ from sokoban_agents.envs.game import Game
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.evaluation.evaluate import Difference
 from sokoban_agents.evaluation.failures import diagnose
-from sokoban_agents.evaluation.results import ANOTHER_GAME, TAUGHT, LevelResult, Options, Result
+from sokoban_agents.evaluation.results import LevelResult, Options, Result
 from sokoban_agents.files import write_whole
 from sokoban_agents.game.traces import actions_of
 from sokoban_agents.levels import Level, Tile
 from sokoban_agents.models.loading import model_file
+from sokoban_agents.models.policy import ANOTHER_GAME, TAUGHT
 from sokoban_agents.runs import migrate
 from sokoban_agents.runs.run import Run
 from sokoban_agents.serialize import check_format, format_header
