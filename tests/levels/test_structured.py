@@ -108,3 +108,8 @@ def test_what_is_not_read_gets_one_message_that_names_it(saved, content, cause):
     with pytest.raises(sa.SokobanError, match=cause) as refusal:
         sa.read_levels(saved(content))
     assert "\n" not in str(refusal.value)
+
+
+def test_a_name_that_is_not_valid_unicode_can_still_be_written(saved, tmp_path):
+    sa.write_levels(tmp_path / "out.txt", saved(json.dumps([{"name": "Cut \ud83d", "board": A}])))
+    assert sa.read_levels(tmp_path / "out.txt")[0].name == "Cut"

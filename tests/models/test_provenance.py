@@ -2,6 +2,7 @@
 
 import pytest
 
+import sokoban_agents as sa
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.levels import read_levels
 from sokoban_agents.levels.level import room_ids
@@ -39,3 +40,16 @@ def test_a_damaged_record_is_refused(tmp_path):
     (tmp_path / "rooms.txt").write_text("# sokoban-agents/rooms 1\n0123\n")
     with pytest.raises(SokobanError, match="damaged"):
         read_provenance(tmp_path)
+
+
+def test_trained_on_does_not_hide_the_rooms_that_a_model_was_chosen_on():
+    chosen = Provenance.of(chosen_on=room_ids(UNSEEN[:3]), complete=False)
+    policy = sa.load_model("random").with_metadata(provenance=chosen)
+    assert sa.evaluate(policy, UNSEEN[:3], env="python", trained_on=TRAIN).seen_levels == 3
+
+
+def test_the_page_warns_of_seen_rooms_though_others_are_unknown(tmp_path):
+    some = Provenance.of(room_ids(TRAIN), complete=False)
+    policy = sa.load_model("random").with_metadata(provenance=some)
+    sa.evaluate(policy, TRAIN[:3], env="python", report=tmp_path / "page.html")
+    assert "at least 3 of these 3 levels" in (tmp_path / "page.html").read_text()

@@ -1,7 +1,9 @@
 """Grids, pooled models, and what a study says of the differences between its rows."""
 
+import csv
 import json
 import shutil
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +12,8 @@ import pytest
 import sokoban_agents as sa
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.evaluation.intervals import difference_interval
+from sokoban_agents.report.curves import Curve
+from sokoban_agents.report.exports import sheets
 from sokoban_agents.report.lead import lead, leads
 from sokoban_agents.report.runs import summary_of
 from sokoban_agents.studies.jobs import perform
@@ -179,3 +183,34 @@ def test_the_thesis_measures_are_shown_only_if_asked_for_or_published(planned):
         ["accuracy"],
         ["win_rate"],
     ]
+
+
+def test_a_grid_key_does_not_lose_its_column_to_one_of_that_name(planned, tmp_path):
+    (tmp_path / "left.txt").write_text("#####\n#.$@#\n#   #\n#   #\n#####\n")
+    grid = {"maps": ["room.txt", "left.txt"], "agent": ["sarsa"]}
+    plan = planned({"training.steps": 50}, grid=grid, level_sets={"Room": "room.txt"})
+    finished(plan)
+    summary = read_summary(plan.folder)
+    text = sheets(summary, defaultdict(Curve))["results"].decode()
+    line = list(csv.DictReader(text.splitlines()))[1]
+    assert (line["agent"], line["grid.agent"]) == ("Q", "sarsa")
+    assert (line["maps"], line["grid.maps"]) == ("room.txt", "left.txt")
+
+
+def test_own_levels_leave_out_those_held_out_for_validation(planned):
+    shared = {"env": "python", "maps": "5x5/train", "training.validation.maps": 0.5}
+    (job,) = planned(shared=shared).entries[0].jobs
+    assert list(job.eval_sets[0].levels) == job.trainer.levels
+
+
+def test_pooled_results_own_up_to_any_model_from_another_game():
+    first = sa.evaluate("random", "#####|#@$.#|#####", env="python")
+    assert first.joined([first, replace(first, trained_in="ice")]).trained_in == "ice"
+
+
+def test_a_report_in_another_game_does_not_show_the_stored_results(planned):
+    finished(plan := planned({"training.steps": 50}))
+    for file in plan.folder.glob("runs/*/tests/*.json"):
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"game": "ice"}))
+    for env, game in ((None, "ice"), ("python", "classic")):
+        assert summary_of([plan.folder], env=env).rows[0].scores["Own"].game == game

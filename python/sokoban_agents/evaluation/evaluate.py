@@ -97,9 +97,9 @@ def evaluate(
             random = partial(evaluator.random_play, stay, result.by_pushes, quick=is_outside)
             # A training loop may test its own policy often, so then this waits until it is read.
             result = replace(result, baseline=random if is_outside else random())
+        warn_of_seen_levels(policy, result.label, evaluator.levels, training_levels)
         if report is not None:
             write_evaluation(page, policy, replace(result, notes=notes))
-        warn_of_seen_levels(policy, result.label, evaluator.levels, training_levels)
     return replace(result, notes=notes)
 
 

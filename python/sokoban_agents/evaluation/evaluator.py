@@ -286,7 +286,7 @@ def provenance_of(policy: Policy, trained_on: Sequence[Level]) -> Provenance:
     if not trained_on:
         return own
     said = Provenance.of(room_ids(trained_on))
-    return own | said if own.rooms else said
+    return said | own.model_copy(update={"complete": own.complete or not own.rooms})
 
 
 def _pool(outcomes: list[Outcome]) -> Iterable[Outcome]:

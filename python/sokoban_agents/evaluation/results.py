@@ -215,7 +215,9 @@ class Result(Shown):
             parts[0],
             by_seed={seed: levels for part in parts for seed, levels in part.by_seed.items()},
             seen_levels=max(seen) if len(seen) == len(parts) else None,
+            sampled=any(part.sampled for part in parts),
             taught=any(part.taught for part in parts),
+            trained_in=next(filter(None, (part.trained_in for part in parts)), None),
             notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
             files=tuple(file for part in parts for file in part.files),
         )

@@ -143,7 +143,7 @@ def _is_ornament(rows: Sequence[str]) -> bool:
 # in the way that fits it best. Where both ways fit and would give a name to different boards, the
 # levels are numbered. `Title:` lines are placed in the same way, and come before other names.
 
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKER = re.compile(r"\s*(?:;+|//+|#+(?=[ 0-9]))?\s*")
 _DECORATION = re.compile(r"[\W_]*(?:([^\W\d_])[\W_]*(?:\1[\W_]*){4,})?")  # "-=-=-", "xxxxx"
 _FRAME = "-=*~#_ "

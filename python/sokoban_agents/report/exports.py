@@ -18,6 +18,7 @@ _OF_A_LEVEL = (*RATES, "pooled_wins", "pooled_episodes", "ending", "trace")
 _OF_A_FAILURE = ("failure", "fatal_move", "undecided")
 _OPTIONS = {"episodes", "max_steps", "greedy", "mask", "end_on_deadlock"}
 
+_ALSO_COLUMNS = ("agent", "maps", "env", "game")  # of the keys that a grid may vary
 _LETTERS_A_LINE, _NARROWEST_TEXT = 80, 22  # of a page, and of a column that is wrapped to fit it
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
@@ -121,7 +122,9 @@ def _cell(value: Any) -> Any:
 def _names(summary: Summary, row: Row | None) -> dict[str, Any]:
     """The columns that say whose line it is: a row's, or else random play's."""
     names = {"agent": row.agent if row else RANDOM_PLAY, "setting": row.setting if row else ""}
-    return names | {key: row.grid.get(key) if row else None for key in summary.grid_keys}
+    for key in summary.grid_keys:
+        names[f"grid.{key}" if key in _ALSO_COLUMNS else key] = row.grid.get(key) if row else None
+    return names
 
 
 def _scores(summary: Summary) -> Iterator[tuple[dict[str, Any], Result]]:

@@ -143,20 +143,22 @@ class _Tester:
         return scores
 
     def bring_up_to_date(self, row: Row) -> None:
-        """Test a study's row again, on the same levels, if its models are no longer the same."""
+        """Test a study's row again, on the same levels, if its models or the game have changed."""
         if row.is_code:
             if row.scores and not self.maps:
                 message = "%s is code, which only `sokoban study` runs. Its results are from then."
                 _log.warning(message, row.name)
             return
-        if not row.has_changed():
+        games = {score.game for score in row.scores.values()}
+        if not ((has_changed := row.has_changed()) or (self._env and games - {self._game.name})):
             return
         if not row.model:
             row.runs = [RunSummary.read(run.folder) or _without_model(run) for run in row.runs]
         stored, row.scores = row.scores, {}
         if self.maps or not (runs := _with_models(row)):
             return
-        _log.warning("%s has changed since its study ran, so it was tested again.", row.name)
+        if has_changed:
+            _log.warning("%s has changed since its study ran, so it was tested again.", row.name)
         for name, score in stored.items():
             game = self._open(self._env or score.env)
             policy = row.model_of(runs[0].folder).load()

@@ -198,7 +198,10 @@ class _Planner:
             )
 
         names = self.study.level_sets if layer.tested_on is None else layer.tested_on
-        eval_sets = tuple(self._eval_set(name, trainer.maps, trainer.settings) for name in names)
+        eval_sets = tuple(
+            self._eval_set(name, trainer.maps, trainer.settings, trainer.without_held_out)
+            for name in names
+        )
         stem, jobs = self._stem(label, trainer), []
         for one in trainers:
             folder = self.folder / RUNS_FOLDER / f"{stem}-seed{one.seed}"
@@ -303,12 +306,19 @@ class _Planner:
                     return stem
         return named(read, None, whole)
 
-    def _eval_set(self, name: str, own_maps: Sequence[str], settings: GameSettings) -> EvalSet:
+    def _eval_set(
+        self,
+        name: str,
+        own_maps: Sequence[str],
+        settings: GameSettings,
+        trained_on: Callable[[list[Level]], list[Level]] = list,
+    ) -> EvalSet:
         chosen = self.study.level_sets[name]
         if chosen.maps == OWN and not own_maps:
             raise SokobanError(f"It generates its levels, so '{name}' cannot have `maps: own`.")
         sources = own_maps if chosen.maps == OWN else [chosen.maps]
         levels = [one for maps in sources for one in self.levels_in(self.beside(maps), self.game)]
+        levels = trained_on(levels) if chosen.maps == OWN else levels
         given = chosen.model_dump(exclude={"maps", "first"}, exclude_unset=True)
         given |= {key: getattr(settings, key) for key, value in given.items() if value == OWN}
         return EvalSet(
