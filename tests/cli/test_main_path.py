@@ -27,7 +27,7 @@ def folder(tmp_path, monkeypatch):
     maps = level_file(folder, f"; [bold]first\n{ONE_PUSH}")
     result = run("train", "sarsa", "--maps", maps, "--env", "python")
     assert "Mastered 1 of 1" in result.stdout
-    assert "the Python mirror" in result.stdout
+    assert "the Python mirror" in result.stderr
     return folder
 
 
@@ -46,7 +46,7 @@ def test_evaluate_prints_one_json_object_and_warns_of_a_leak(folder, player):
 @pytest.mark.usefixtures("folder")
 def test_evaluate_shows_random_play_beside_the_model():
     rows = run("evaluate", "results/sarsa", "--maps", "5x5/test", "--env", "python").stdout
-    assert [row.split()[0] for row in rows.splitlines() if "%" in row][:2] == ["sarsa", "random"]
+    assert [row.split()[0] for row in rows.splitlines() if "% " in row][:2] == ["sarsa", "random"]
     assert "move ratio" in rows
 
 
@@ -128,10 +128,10 @@ def test_a_run_of_random_play_is_random_play():
     )
 
 
-def test_a_run_without_its_rooms_claims_no_overlap(folder):
+def test_a_model_knows_its_rooms_without_its_runs_list_of_them(folder):
     (folder / "results/sarsa/rooms.txt").unlink()
     result = run("evaluate", "results/sarsa", "--maps", "levels.txt", "--env", "python", "--json")
-    assert json.loads(result.stdout)["seen_levels"] is None
+    assert json.loads(result.stdout)["seen_levels"] == 1
 
 
 def test_a_loss_that_is_no_number_is_reported_once(folder, monkeypatch, caplog):

@@ -131,10 +131,9 @@ def playtest(
     The exit status is 1 if any level is unsolvable.
     """
     from sokoban_agents import playtesting
-    from sokoban_agents.playtesting.results import check_pack
 
     if sorted_file:
-        check_pack(sorted_file, force)
+        playtesting.check_pack(sorted_file, force)
     elif force:
         raise SokobanError("--force replaces the file of --sorted. Add that, or leave --force out.")
     if report:
