@@ -12,6 +12,7 @@ from sokoban_agents.game.settings import ACTION_LETTERS, REWARD_TERMS, GameSetti
 from sokoban_agents.game.traces import replay
 from sokoban_agents.levels import read_levels
 from sokoban_agents.rewards import (
+    batch_for,
     check_level,
     flaws_in_words,
     no_loop_can_pay,
@@ -22,6 +23,13 @@ from support import drawn
 SMALL = drawn("#####|#.  #|# $ #|#  @#|#####")
 ROOMY = drawn("######|#    #|#@$  #|#   .#|######")
 TWO_BOXES = drawn("######|#@$ .#|# $. #|#    #|######")
+
+
+def test_a_board_remembers_nothing_that_the_checks_key_leaves_out():
+    in_the_key = {"player", "unplaced", "deadlocked"}
+    paid_nothing = {"generator", "pin", "level", "steps", "pushes", "blocked", "terms"}
+    fields = set(batch_for(SMALL, GameSettings()).boards.dtype.names)
+    assert fields == in_the_key | paid_nothing, "Add the new field to the key in rewards.py."
 
 
 def played(level, game, letters):

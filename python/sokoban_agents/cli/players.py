@@ -91,7 +91,11 @@ def verify(
     if encoding and not maps:
         raise SokobanError("--encoding is that of the level files. Add --maps, or leave it out.")
     game = open_game(env)
-    game.require_classic("verify", "Try a custom game with `sokoban play` or `sokoban solve`.")
+    game.require_classic(
+        "verify",
+        "Try a custom game with `sokoban play` or `sokoban solve`. If you changed the mirror to "
+        "match, set Classic in Core/Fingerprint.cs.",
+    )
     if game.env == MIRROR:
         raise SokobanError(
             "There is no player to compare with the mirror. "

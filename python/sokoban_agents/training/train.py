@@ -412,7 +412,9 @@ def _run(
         return summary
 
     where = trainer.game if trainer.plays else "the solver"
-    announce(f"Training {trainer.agent} with {where}, seed {trainer.seed}.")
+    announce(
+        f"{'Resuming' if resume else 'Training'} {trainer.agent} with {where}, seed {trainer.seed}."
+    )
     try:
         with closing(trainer), _errors_explained(trainer):
             trainer.start(folder, resume)

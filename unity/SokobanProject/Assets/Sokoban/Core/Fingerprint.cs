@@ -14,8 +14,9 @@ namespace Sokoban.Core
     public static class Fingerprint
     {
         /// <summary>
-        /// The rules that Python's mirror and solvers are proved equal to. Never set it to those of
-        /// a changed game: Python would then play and solve the classic one in its place.
+        /// The rules that Python's mirror and solvers are proved equal to. Set it anew only if you
+        /// have changed them to match, and then run `sokoban verify`. Otherwise Python would play
+        /// and solve the classic game in place of yours.
         /// </summary>
         public const string Classic = "d26f008e";
 
