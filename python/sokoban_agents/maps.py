@@ -141,6 +141,8 @@ def replay(
         reward: Weights to use in place of the default ones, such as `{"solved": 1}`.
     """
     weights = validated(Reward, reward or {}, "reward")
+    if not isinstance(moves, Iterable):
+        raise SokobanError(f"The moves are letters such as 'drr', or numbers, not {moves!r:.60}.")
     actions = actions_of("".join(moves.split()) if isinstance(moves, str) else moves)
     game = open_game(env, prefer_mirror=True)
     levels = files.read_levels(level, game=game)

@@ -106,7 +106,12 @@ def test_replay_plays_until_the_level_is_solved(slide):
 
 @pytest.mark.parametrize(
     ("maps", "moves", "cause"),
-    [("5x5/train", "r", "one level"), (ICY, "r", "~"), (TO_THE_WALL, "right", "letters udlr")],
+    [
+        ("5x5/train", "r", "one level"),
+        (ICY, "r", "~"),
+        (TO_THE_WALL, "right", "letters udlr"),
+        (TO_THE_WALL, None, "not None"),
+    ],
 )
 def test_replay_refuses_what_it_cannot_play(maps, moves, cause):
     with pytest.raises(sa.SokobanError, match=cause):

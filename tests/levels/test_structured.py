@@ -113,3 +113,8 @@ def test_what_is_not_read_gets_one_message_that_names_it(saved, content, cause):
 def test_a_name_that_is_not_valid_unicode_can_still_be_written(saved, tmp_path):
     sa.write_levels(tmp_path / "out.txt", saved(json.dumps([{"name": "Cut \ud83d", "board": A}])))
     assert sa.read_levels(tmp_path / "out.txt")[0].name == "Cut"
+
+
+def test_a_collection_keeps_its_credit_and_a_level_its_numbers(saved):
+    found = read_collection(saved(json.dumps({"author": "Me", "levels": [{"board": A, "par": 1}]})))
+    assert (found.notes, found.levels[0].notes) == (["Author: Me"], ("Par: 1",))

@@ -111,7 +111,12 @@ def test_a_share_of_the_rooms_is_held_out_of_training():
 
 @pytest.mark.parametrize(
     ("maps", "cause"),
-    [(1, "share of the training rooms"), (0.001, "cannot hold out"), ("7x7/valid", "is fixed")],
+    [
+        (1, "share of the training rooms"),
+        (0.001, "cannot hold out"),
+        ("7x7/valid", "is fixed"),
+        (["5x5/test"], "one level file"),
+    ],
 )
 def test_validation_that_cannot_be_done_is_refused_before_training(maps, cause):
     with pytest.raises(sa.SokobanError, match=cause):
@@ -190,3 +195,9 @@ def test_weights_that_do_not_fit_are_refused(agent, changes, cause):
     with pytest.raises(sa.SokobanError, match=cause):
         train(agent, changes, initialize_from=first)
     assert [path.name for path in Path("results").iterdir()] == ["first"]
+
+
+def test_a_start_from_onnx_is_refused_for_its_format():
+    first = train("sarsa", {"training.steps": 8}, run_id="first")
+    with pytest.raises(sa.SokobanError, match="ONNX file can only be played"):
+        train("sarsa", initialize_from=first.folder / "Sokoban.onnx")

@@ -56,6 +56,11 @@ def load_weights(network: "nn.Module", source: Policy, own: Policy) -> None:
 
 
 def _misfit(source: Policy, own: Policy) -> SokobanError:
+    if source.file and source.file.suffix.lower() == ".onnx":
+        return SokobanError(
+            f"{own.label} cannot start from {source.file}: an ONNX file can only be played. Give "
+            "the folder of a run of the same kind of learner, or its model in another format."
+        )
     return SokobanError(
         f"{own.label} with a {own.view} cannot start from {source.label} with a {source.view}. "
         "Give the folder of a run of the same kind of learner, with the same view."

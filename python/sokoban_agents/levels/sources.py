@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -116,12 +116,13 @@ def _files_in(folder: Path, names: re.Pattern[str]) -> list[Path]:
     return sorted(found, key=lambda file: (_with_numbers_padded(file), file.as_posix()))
 
 
-def drafts_in(content: str | bytes, tiles: Tiles | None) -> tuple[tuple[str, ...], Iterator[Draft]]:
-    """A text's own notes, and a draft of each of its levels."""
+def drafts_in(content: str | bytes, tiles: Tiles | None) -> tuple[Sequence[str], Iterator[Draft]]:
+    """A text's own notes, which are whole once the draft of each of its levels has been read."""
     if isinstance(content, bytes) or _XML.match(content):
         return read_slc(content)
     if is_json(content):
-        return (), read_json(content)
+        notes: list[str] = []
+        return notes, read_json(content, notes)
     if _NUMBERED_BOARD.match(content) and not _NUMBERED_BOARD.sub("", content):
         return (), _numbered_drafts(content)
     lines = io.StringIO(_DOUBLED_RETURNS.sub("\n", content), newline=None)

@@ -103,8 +103,11 @@ def is_json(text: str) -> bool:
     return bool(_JSON_START.match(_ASIDE.sub("", text[:2000]))) and not _BARE_ROW.search(text)
 
 
-def read_json(text: str) -> Iterator[Draft]:
-    """A draft of each level in one JSON value, or in a value on each line."""
+def read_json(text: str, notes: list[str]) -> Iterator[Draft]:
+    """A draft of each level in one JSON value, or in a value on each line.
+
+    Meanwhile `notes` gains the collection's own, which stand beside its `levels`.
+    """
     # The parser gives no positions, so each string is marked with its line first, as in "12:####".
     lines = enumerate(re.split(r"\r\n?|\n", text), 1)
     text = "\n".join(_marked(_ASIDE.sub("", line), number) for number, line in lines)
@@ -113,6 +116,8 @@ def read_json(text: str) -> Iterator[Draft]:
         while start := _NOT_SPACE.search(text, end):
             line += text.count("\n", end, start.start())
             value, end = decoder.raw_decode(text, start.start())
+            if isinstance(value, dict) and "levels" in (fields := _fields_of(value)):
+                notes += _notes_in(fields, but=["levels"])
             for draft in _drafts_in(value, line):
                 count += 1
                 yield draft._replace(name=draft.name or str(count))
@@ -156,18 +161,11 @@ def _no_level(line: int, what: str) -> Draft:
 def _drafts_in_object(marked: dict[str, Any], line: int) -> Iterator[Draft]:
     """Of one level with its name and notes, of an object's `levels`, or of levels by name."""
     line = _unmarked(next(iter(marked)))[0] if marked else line
-    fields = {_unmarked(key)[1].lower(): value for key, value in marked.items()}
+    fields = _fields_of(marked)
     boards = [key for key in _BOARD_KEYS if _is_board(fields.get(key))]
     if boards:
         names = (_unmarked(fields[key])[1] for key in _NAME_KEYS if fields.get(key) is not None)
-        notes = tuple(
-            f"{key.capitalize()}: {_unmarked(one)[1]}"
-            for key, value in fields.items()
-            if key not in (*boards, *_NAME_KEYS)
-            for one in (value if isinstance(value, list) else [value])
-            if isinstance(one, str)
-        )
-        name = next(names, "").strip()
+        name, notes = next(names, "").strip(), _notes_in(fields, but=[*boards, *_NAME_KEYS])
         for draft in _drafts_in(fields[boards[0]], line):
             yield draft._replace(name=name, notes=notes)
     elif "levels" in fields:
@@ -178,6 +176,20 @@ def _drafts_in_object(marked: dict[str, Any], line: int) -> Iterator[Draft]:
                 yield draft._replace(name=draft.name or _unmarked(key)[1])
     else:
         yield _no_level(line, f"an object with the keys {', '.join(fields):.80}")
+
+
+def _fields_of(marked: dict[str, Any]) -> dict[str, Any]:
+    return {_unmarked(key)[1].lower(): value for key, value in marked.items()}
+
+
+def _notes_in(fields: dict[str, Any], but: list[str]) -> tuple[str, ...]:
+    return tuple(
+        f"{key.capitalize()}: {_unmarked(one)[1]}"
+        for key, value in fields.items()
+        if key not in but
+        for one in (value if isinstance(value, list) else [value])
+        if isinstance(one, str) or type(value) in (int, float)
+    )
 
 
 def _is_board(value: Any) -> bool:

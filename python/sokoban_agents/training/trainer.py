@@ -39,11 +39,11 @@ class Validation(Section):
     every: int = Field(20_000, ge=1)
     max_steps: int = Field(200, ge=1, le=2**24)
 
-    @field_validator("maps")
+    @field_validator("maps", mode="before")
     @classmethod
-    def _is_a_share(cls, maps: str | float) -> str | float:
-        if not (isinstance(maps, str) or 0 < maps < 1):
-            raise ValueError("give levels, or a share of the training rooms such as 0.1")
+    def _is_a_share(cls, maps: Any) -> Any:
+        if not (isinstance(maps, str) or (isinstance(maps, float) and 0 < maps < 1)):
+            raise ValueError("name one level file, or a share of the training rooms such as 0.1")
         return maps
 
 
