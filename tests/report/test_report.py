@@ -21,6 +21,7 @@ from sokoban_agents.report.folder import file_names
 from sokoban_agents.report.page import write_report
 from sokoban_agents.report.runs import page_for, summary_of
 from sokoban_agents.studies.config import Published
+from sokoban_agents.studies.summary import Summary
 
 RUN_NAME = r"=1+1 $\frac$ <b>&"
 TITLE = '@SUM(1) </script><img src=x onerror="document.title=1">'
@@ -219,9 +220,9 @@ def test_published_figures_and_ranks_reach_the_table(results):
     better = replace(row.scores[name], by_seed={0: sa.evaluate(right, LEVELS, env="python").levels})
     theirs = Published(level_sets={name: {"pooled_win_rate": 0.127}})
     changes = {"agent": "better", "is_run": False, "scores": {name: better}, "published": theirs}
-    results.rows.append(row.model_copy(update=changes))
-    results.ranked, results.source = True, "Paper"
-    table = tables.results_table(results, name)
+    rows = [row, row.model_copy(update=changes)]
+    summary = Summary(title="", source="Paper", ranked=True, level_sets=[name], rows=rows)
+    table = tables.results_table(summary, name)
     assert [line[0].text for line in table.rows] == ["better", "q_learning (run)", "Random play"]
     assert table.rows[0][table.headings.index("Paper: pooled")].text == "12.7%"
     assert table.headings[1:4] == ["Solve rate", "Move ratio", "Pooled wins"]
