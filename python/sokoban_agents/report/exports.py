@@ -121,7 +121,8 @@ def _cell(value: Any) -> Any:
 
 def _names(summary: Summary, row: Row | None) -> dict[str, Any]:
     """The columns that say whose line it is: a row's, or else random play's."""
-    names = {"agent": row.agent if row else RANDOM_PLAY, "setting": row.setting if row else ""}
+    names: dict[str, Any] = {"agent": row.agent if row else RANDOM_PLAY}
+    names["setting"] = row.setting if row else ""
     for key in summary.grid_keys:
         names[f"grid.{key}" if key in _ALSO_COLUMNS else key] = row.grid.get(key) if row else None
     return names
