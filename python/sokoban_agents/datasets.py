@@ -36,7 +36,7 @@ from sokoban_agents.levels.level import room_ids
 from sokoban_agents.levels.sources import LevelSource, each_in, is_file_among
 from sokoban_agents.parallel import check_jobs, in_order
 from sokoban_agents.progress import OnProgress, bar
-from sokoban_agents.solver.fess.portfolio import compile_kernels, solve_or_any
+from sokoban_agents.solver.fess.portfolio import compile_kernels
 from sokoban_agents.solver.solve import MAX_SECONDS, Solution
 from sokoban_agents.text import counted
 from sokoban_agents.unity.players import EDITOR
@@ -190,8 +190,6 @@ def describe_left_out(gave_up: int, unsolvable: int, already_solved: int) -> str
 # What every format is written from: levels with their solutions, and the episodes they make.
 
 
-_SHARE_FOR_FEWEST_MOVES, _MOST_SECONDS_FOR_FEWEST_MOVES = 0.2, 2.0
-
 # What each bit of an orientation does to a solution, in the order that `orient` applies them.
 _TURNS = [
     str.maketrans("lrLR", "rlRL"),
@@ -248,8 +246,7 @@ def demonstrate(
 def _solution(game: Game, level: Level, seconds: float, optimal: str) -> Solution:
     if optimal != "none":
         return game.solve(level, optimal=optimal, max_seconds=seconds)
-    trial = min(seconds * _SHARE_FOR_FEWEST_MOVES, _MOST_SECONDS_FOR_FEWEST_MOVES)
-    return solve_or_any(level, "moves", trial, seconds - trial)
+    return game.short_solution(level, "", seconds)
 
 
 def in_all_orientations(demonstrations: Sequence[Demonstration], view: View) -> list[Demonstration]:

@@ -41,7 +41,7 @@ _MOVE_KEYS = {
 }
 _KEY = re.compile(r"\x1b\[[0-9;]*.|\x1bO.|[\xe0\x00].|.", re.DOTALL)
 _LINES_OF_TEXT = 5
-_SECONDS_FOR_FEWEST_MOVES, _SECONDS_FOR_ANY_HINT = 1.0, 3.0
+_SECONDS_FOR_A_HINT = 3.0
 
 _console = Console(markup=False, emoji=False, highlight=False)
 
@@ -75,9 +75,7 @@ class Play:
         """A solution from here. It stays the same while it is followed, so hints never circle."""
         if self._plan:
             return Solution("solved", self._plan, len(self._plan), None, 0)
-        found = self.game.solve(self.level, self._trace, max_seconds=_SECONDS_FOR_FEWEST_MOVES)
-        if found.status == "gave-up":
-            found = self.game.rescue(self.level, self._trace, _SECONDS_FOR_ANY_HINT)
+        found = self.game.short_solution(self.level, self._trace, _SECONDS_FOR_A_HINT)
         self._plan = found.solution or ""
         return found
 

@@ -40,11 +40,12 @@ from sokoban_agents.unity.players import (
 
 if TYPE_CHECKING:  # the solvers and the generator are slow to load
     from sokoban_agents.generator.generate import Endless
-    from sokoban_agents.solver.solve import Measure, Solution
+    from sokoban_agents.solver.solve import Measure, Optimal, Solution
 
 MIRROR = "python"
 CLASSIC = "classic"
 
+_SHARE_FOR_THE_FEWEST = 0.3  # of a level's time; any solution will then do
 _FEWEST_FESS_EXPANSIONS = 1_000  # fewer seldom succeed, and are not worth compiling it for
 
 # Core's search takes its budget in states.
@@ -179,16 +180,18 @@ class Game:
         """Any solution, and a short one if it can, from as many positions as `seconds` usually
         allow. It reads no clock, so it gives the same answer on any machine.
         """
-        from sokoban_agents.solver.solve import expansions_for, memory_for, solve
+        return _solve_or_any(_position(level, after), "pushes", seconds / 2, seconds / 2)
 
+    def short_solution(self, level: Level, after: Moves, seconds: float) -> "Solution":
+        """The fewest moves if they can be found, or else a shortened solution, with no clock."""
         level = _position(level, after)
-        found = solve(level, "pushes", math.inf, memory_for(level, seconds / 2))
-        expansions = expansions_for(level, seconds / 2)
-        if found.status != "gave-up" or expansions < _FEWEST_FESS_EXPANSIONS:
+        found = _solve_or_any(level, "moves", seconds * _SHARE_FOR_THE_FEWEST, seconds)
+        if found.optimal or not found.solution:
             return found
-        from sokoban_agents.solver.fess.portfolio import solve_any
+        from sokoban_agents.solver.shortening import shortened
+        from sokoban_agents.solver.solve import MAX_MEMORY
 
-        return solve_any(level, math.inf, max_expansions=expansions)
+        return shortened(level, found, math.inf, MAX_MEMORY, seconds / 2)
 
     def measure(self, level: Level, seconds: float, spelt: bool = False) -> "Measure":
         """The fewest moves, with no clock either. Unless `spelt`, their letters may be left out."""
@@ -279,6 +282,8 @@ class CustomGame(Game):
 
     def rescue(self, level: Level, after: Moves, seconds: float) -> "Solution":
         return self._search(level, after, math.ceil(min(seconds * _STATES_A_SECOND, MAX_STATES)))
+
+    short_solution = rescue
 
     def measure(self, level: Level, seconds: float, spelt: bool = False) -> "Measure":
         from sokoban_agents.solver.solve import Measure
@@ -408,6 +413,19 @@ def _ask_player(env: str) -> Game:
 
 def _name_of(description: Description) -> str:
     return CLASSIC if description.classic else description.fingerprint
+
+
+def _solve_or_any(level: Level, optimal: "Optimal", seconds: float, more: float) -> "Solution":
+    """An optimal solution if `seconds` usually allow it, and otherwise any that `more` do."""
+    from sokoban_agents.solver.solve import expansions_for, memory_for, solve
+
+    found = solve(level, optimal, math.inf, memory_for(level, seconds))
+    expansions = expansions_for(level, more)
+    if found.status != "gave-up" or expansions < _FEWEST_FESS_EXPANSIONS:
+        return found
+    from sokoban_agents.solver.fess.portfolio import solve_any
+
+    return solve_any(level, math.inf, max_expansions=expansions)
 
 
 def _position(level: Level, after: Moves) -> Level:

@@ -18,6 +18,7 @@ from sokoban_agents.game.traces import actions_of
 from sokoban_agents.levels import Level
 from sokoban_agents.models.loading import load_model
 from sokoban_agents.models.policy import Policy
+from sokoban_agents.solver.solve import MAX_SECONDS
 from sokoban_agents.text import counted
 from sokoban_agents.unity.players import EDITOR
 
@@ -76,9 +77,7 @@ def watch_solver(on: Evaluator, count: int, pace: float) -> Iterator[Watched]:
     """The solver's solutions of the first `count` levels."""
 
     def solved(level: Level) -> Watched:
-        found = on.game.solve(level, max_seconds=on.options.solver_seconds)
-        if found.status == "gave-up":
-            found = on.game.solve(level, optimal="none")
+        found = on.game.short_solution(level, "", MAX_SECONDS)
         (replay,) = on.game.replays([level], [found.solution or ""])
         if found.solution:
             return Watched(level, replay, f"solved after {counted(len(replay.trace), 'move')}")

@@ -1,6 +1,5 @@
 """Playtest a designer's levels: solvable or not, how long, how hard, and in what order."""
 
-import math
 from collections import Counter
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
@@ -20,15 +19,12 @@ from sokoban_agents.parallel import check_jobs, in_order
 from sokoban_agents.playtesting.difficulty import difficulty
 from sokoban_agents.playtesting.reasons import plain_cause, why_unsolvable
 from sokoban_agents.progress import bar
-from sokoban_agents.solver.fess.portfolio import solve_any
-from sokoban_agents.solver.shortening import shortened
-from sokoban_agents.solver.solve import MAX_MEMORY, Solution, expansions_for, memory_for
 from sokoban_agents.text import Part, Shown, Table, counted
 
 Status = Literal["solvable", "undecided", "unsolvable"]
 STATUSES: tuple[Status, ...] = ("solvable", "undecided", "unsolvable")
 
-_SHARE_FOR_THE_FEWEST = 0.3  # of a classic level's time; any solution will then do
+
 _BY_LENGTH = "In a custom game, difficulty goes by length alone, and was not checked on people."
 _OTHER_FORMATS = (".slc", ".xml", ".json", ".jsonl", ".zip", ".gz", ".html")
 _MOST_IN_A_NOTEBOOK = 50
@@ -196,7 +192,7 @@ def playtest(
 def _test(game: Game, level: Level, seconds: float) -> PlaytestedLevel:
     if game.is_classic and (cause := plain_cause(level.grid)):  # however large the level is
         return PlaytestedLevel(level, level.name, "unsolvable", cause)
-    found = _solve(game, level, seconds)
+    found = game.short_solution(level, "", seconds)
     if found.status == "unsolvable":
         return PlaytestedLevel(
             level, level.name, "unsolvable", why_unsolvable(game, level, seconds)
@@ -215,18 +211,6 @@ def _test(game: Game, level: Level, seconds: float) -> PlaytestedLevel:
         optimal=found.optimal,
         difficulty=difficulty(level, found.solution, game.is_classic),
     )
-
-
-def _solve(game: Game, level: Level, seconds: float) -> Solution:
-    """The seconds become counts of positions, so that every machine gives the same answer."""
-    if not game.is_classic:
-        return game.rescue(level, "", seconds)
-    room = memory_for(level, seconds * _SHARE_FOR_THE_FEWEST)
-    found = game.solve(level, max_seconds=math.inf, max_memory=room)
-    if found.status != "gave-up":
-        return found
-    found = solve_any(level, math.inf, max_expansions=expansions_for(level, seconds))
-    return shortened(level, found, math.inf, MAX_MEMORY, seconds / 2)
 
 
 def _identity(game: Game, level: Level) -> object:

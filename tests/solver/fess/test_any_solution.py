@@ -16,7 +16,7 @@ from sokoban_agents.envs.game import Game
 from sokoban_agents.game.traces import replay
 from sokoban_agents.levels import BOX, GOAL, PLAYER, WALL, Level
 from sokoban_agents.parallel import is_abandoned
-from sokoban_agents.solver.fess.portfolio import RECIPES, solve_any, solve_or_any
+from sokoban_agents.solver.fess.portfolio import RECIPES, solve_any
 from sokoban_agents.solver.fess.values import Weights
 from sokoban_agents.solver.solve import spell
 from support import command, drawn
@@ -40,7 +40,7 @@ WAREHOUSE = drawn(
 
 @pytest.fixture(autouse=True)
 def brief_shortening(monkeypatch):
-    monkeypatch.setattr("sokoban_agents.solver.shortening._FRUITLESS_WORK", 50_000)
+    monkeypatch.setattr("sokoban_agents.solver.shortening._LEAST_GAIN", 1)
 
 
 def solves(level, letters):
@@ -174,15 +174,12 @@ def test_ctrl_c_keeps_the_levels_that_other_jobs_finished_behind_a_slow_one():
 
 
 def test_a_hint_falls_back_on_it(monkeypatch):
-    monkeypatch.setattr(screen, "_SECONDS_FOR_FEWEST_MOVES", 0.01)
-    monkeypatch.setattr(
-        Game, "rescue", lambda _game, level, *_: solve_or_any(level, "pushes", 0, 60)
-    )
+    monkeypatch.setattr("sokoban_agents.envs.game._SHARE_FOR_THE_FEWEST", 1e-3)
     assert solves(WAREHOUSE, screen.Play(Game(), [WAREHOUSE]).hint().solution)
 
 
 def test_a_dataset_falls_back_on_it_on_request(tmp_path, monkeypatch):
-    monkeypatch.setattr("sokoban_agents.datasets._SHARE_FOR_FEWEST_MOVES", 1e-3)
+    monkeypatch.setattr("sokoban_agents.envs.game._SHARE_FOR_THE_FEWEST", 1e-3)
     small = sa.read_levels("7x7/valid")[0]
     sa.write_levels(maps := tmp_path / "maps.txt", [small, WAREHOUSE])
     out = tmp_path / "solutions.jsonl"

@@ -43,7 +43,6 @@ from sokoban_agents.solver.shortening import shortened
 from sokoban_agents.solver.solve import (
     MAX_MEMORY,
     MAX_SECONDS,
-    Optimal,
     Solution,
     replayed,
     solve,
@@ -240,12 +239,6 @@ def solve_short(
     deadline = time.monotonic() + max_seconds
     found = solve_any(level, max_seconds, max_memory, max_expansions, weights=weights)
     return shortened(level, found, deadline, max_memory)
-
-
-def solve_or_any(level: Level, optimal: Optimal, seconds: float, more_seconds: float) -> Solution:
-    """An optimal solution if `seconds` are enough, and otherwise a short one in `more_seconds`."""
-    found = solve(level, optimal, seconds)
-    return solve_short(level, more_seconds) if found.status == "gave-up" else found
 
 
 def _in_turn(
