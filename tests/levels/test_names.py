@@ -19,6 +19,7 @@ NAMED = {
     "One|A||Two|A||That is all": "One|Two",
     "One|---|A|||Two|---|A||That is all": "One|Two",
     "; One||A||; Two||A||That is all": "One|Two",
+    "/* One */|A||/* Two */|A": "One|Two",
     "=== One ===|A||=== Two ===|A": "One|Two",
     "#######|# One #|#######||A||#######|# Two #|#######||A": "One|Two",
     "A|One|-=-=-||A|Two|-=-=-": "One|Two",
@@ -43,6 +44,7 @@ NAMED = {
 }
 DECORATED = [
     "A|\0|A",
+    "A||\u3164|A",
     "; \0|A||; \u200b|A",
     "<><><>|A||\u2605 \u2605|A||\u2500\u2500\u2500\u2500",
     "xxxxxxx|A||o-o-o-o-o|A",

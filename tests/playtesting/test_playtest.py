@@ -206,3 +206,9 @@ def test_the_sorted_pack_keeps_the_spacing_of_titles_and_notes(pack, tmp_path):
     pack.write_text("; Free.  Share it.\n\n; Level  1\n#####\n#@$.#\n#####\n; Par:  1\n")
     playtest(pack, "--sorted", tmp_path / "sorted.txt")
     assert (tmp_path / "sorted.txt").read_text() == pack.read_text()
+
+
+def test_a_level_of_many_boxes_gets_the_search_for_any_solution_however_short():
+    rows = ["#" * 123, "#@".ljust(122) + "#", "#" + " $" * 60 + " #", "#" + " ." * 60 + " #"]
+    (found,) = sa.playtest("\n".join([*rows, rows[0]]), env="python", max_seconds=0.5).levels
+    assert found.status == "solvable"

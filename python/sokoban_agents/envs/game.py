@@ -46,6 +46,7 @@ MIRROR = "python"
 CLASSIC = "classic"
 
 _SHARE_FOR_THE_FEWEST = 0.3  # of a level's time; any solution will then do
+_SHARE_FOR_ANY = 1.5  # over 1, since `expansions_for` allows about half of what fits
 _FEWEST_FESS_EXPANSIONS = 1_000  # fewer seldom succeed, and are not worth compiling it for
 
 # Core's search takes its budget in states.
@@ -180,12 +181,15 @@ class Game:
         """Any solution, and a short one if it can, from as many positions as `seconds` usually
         allow. It reads no clock, so it gives the same answer on any machine.
         """
-        return _solve_or_any(_position(level, after), "pushes", seconds / 2, seconds / 2)
+        level = _position(level, after)
+        return _solve_or_any(level, "pushes", seconds / 2, seconds / 2, _FEWEST_FESS_EXPANSIONS)
 
     def short_solution(self, level: Level, after: Moves, seconds: float) -> "Solution":
         """The fewest moves if they can be found, or else a shortened solution, with no clock."""
         level = _position(level, after)
-        found = _solve_or_any(level, "moves", seconds * _SHARE_FOR_THE_FEWEST, seconds)
+        found = _solve_or_any(
+            level, "moves", seconds * _SHARE_FOR_THE_FEWEST, seconds * _SHARE_FOR_ANY
+        )
         if found.optimal or not found.solution:
             return found
         from sokoban_agents.solver.shortening import shortened
@@ -415,13 +419,18 @@ def _name_of(description: Description) -> str:
     return CLASSIC if description.classic else description.fingerprint
 
 
-def _solve_or_any(level: Level, optimal: "Optimal", seconds: float, more: float) -> "Solution":
-    """An optimal solution if `seconds` usually allow it, and otherwise any that `more` do."""
+def _solve_or_any(
+    level: Level, optimal: "Optimal", seconds: float, more: float, fewest: int = 1
+) -> "Solution":
+    """An optimal solution if `seconds` usually allow it, and otherwise any that `more` do.
+
+    The second search is left out if it would get under `fewest` expansions.
+    """
     from sokoban_agents.solver.solve import expansions_for, memory_for, solve
 
     found = solve(level, optimal, math.inf, memory_for(level, seconds))
     expansions = expansions_for(level, more)
-    if found.status != "gave-up" or expansions < _FEWEST_FESS_EXPANSIONS:
+    if found.status != "gave-up" or expansions < fewest:
         return found
     from sokoban_agents.solver.fess.portfolio import solve_any
 

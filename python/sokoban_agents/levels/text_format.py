@@ -146,7 +146,8 @@ def _is_ornament(rows: Sequence[str]) -> bool:
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKER = re.compile(r"\s*(?:;+|//+|#+(?=[ 0-9]))?\s*")
 _DECORATION = re.compile(r"[\W_]*(?:([^\W\d_])[\W_]*(?:\1[\W_]*){4,})?")  # "-=-=-", "xxxxx"
-_FRAME = "-=*~#_ "
+_FRAME = "-=*~#_/ "
+_FILLERS = re.compile(r"[\u115f\u1160\u3164\uffa0]")  # invisible, but letters to Unicode
 _TITLE = re.compile(r"title\s*:\s*(.+)", re.I)
 _KEY = re.compile(r"[^\W\d_](?:[^\W\d_]|[ /-]){0,24}:")
 _CREDIT = re.compile(
@@ -249,7 +250,7 @@ def _gap(lines: Sequence[str]) -> _Gap:
 @lru_cache(4096)
 def _note(line: str) -> str:
     """What a line says without its comment mark; nothing for decoration or a hidden `::` line."""
-    if line.startswith("::") or _DECORATION.fullmatch(line[:200]):
+    if line.startswith("::") or _DECORATION.fullmatch(_FILLERS.sub("", line[:200])):
         return ""
     return _MARKER.sub("", without_controls(line), count=1).rstrip()
 

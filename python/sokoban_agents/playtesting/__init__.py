@@ -182,7 +182,7 @@ def playtest(
             key = _identity(game, one.level)
             tested.append(replace(one, same_as=first_names.get(key)))
             first_names.setdefault(key, one.name)
-            show(len(tested) / len(collection.levels), f"{len(tested):,} levels")
+            show(len(tested) / len(collection.levels), counted(len(tested), "level"))
     for place, (level, cause) in sorted(collection.unplayable.items()):
         reason = f"It cannot be played: {cause}."
         tested.insert(place, PlaytestedLevel(level, level.name, "unsolvable", reason))

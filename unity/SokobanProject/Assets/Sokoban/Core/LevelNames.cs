@@ -13,7 +13,8 @@ namespace Sokoban.Core
     internal static class LevelNames
     {
         private const int LongestName = 80;
-        private const string Frame = "-=*~#_ ";
+        private const string Frame = "-=*~#_/ ";
+        private const string Fillers = "\u115f\u1160\u3164\uffa0"; // invisible, but letters to Unicode
         private const string Month = "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?"
             + "|sept?(ember)?|oct(ober)?|nov(ember)?|dec(ember)?";
         private const RegexOptions AnyCase = RegexOptions.IgnoreCase | RegexOptions.CultureInvariant;
@@ -218,7 +219,8 @@ namespace Sokoban.Core
         /// <summary>What a line says without its comment mark; nothing for decoration or a hidden "::" line.</summary>
         private static string Note(string line)
         {
-            char[] signs = line.Take(200).Where(mark => char.IsLetter(mark) || char.IsNumber(mark)).ToArray();
+            char[] signs = line.Take(200)
+                .Where(mark => (char.IsLetter(mark) || char.IsNumber(mark)) && !Fillers.Contains(mark)).ToArray();
             bool isDecoration = signs.Length == 0 || (signs.Length > 4 && !char.IsDigit(signs[0]) && signs.Distinct().Count() == 1);
             return isDecoration || line.StartsWith("::", StringComparison.Ordinal)
                 ? ""
