@@ -131,8 +131,10 @@ def _read_all(source: Path | str, texts: Iterable[LevelText], collection: Collec
             size, start = len(content), _start_of(content)
             notes, drafts = drafts_in(content, collection.tiles)
             del content  # a large file's lines take less room than it does
-            _read_drafts(drafts, text, Expander(size), collection)
-            collection.notes += map(without_controls, notes)
+            try:
+                _read_drafts(drafts, text, Expander(size), collection)
+            finally:
+                collection.notes += map(without_controls, notes)
         except FormError as error:
             collection.problems.append(Problem(text.file, error.line, str(error)))
         problems = sorted(collection.problems[before:])
