@@ -37,7 +37,7 @@ def check_the_slim_one(python, folder, first=""):
     script = first + WHAT_THE_SLIM_ONE_DOES
     printed = subprocess.check_output([python, "-c", script], cwd=folder, text=True).splitlines()
     assert "2 levels on the Python mirror" in printed[0]
-    assert all("Install the full sokoban-agents" in line for line in printed[-6:])
+    assert [line for line in printed[-6:] if "Install the full sokoban-agents" not in line] == []
     assert not list(folder.iterdir())
 
 

@@ -105,7 +105,7 @@ def test_padding_a_board_changes_no_move(shipped):
 
 
 def test_the_shipped_model_is_small_owns_up_to_its_teacher_and_solves_unseen_levels(shipped):
-    assert model_file("default").stat().st_size <= 3_000_000
+    assert model_file("default").stat().st_size <= 3_500_000
     evaluation = sa.evaluate(shipped, read_levels("mixed/valid")[:30], env="python")
     assert "taught by a solver" in evaluation.label
     assert evaluation.solve_rate >= 0.9

@@ -187,7 +187,7 @@ def test_compare_gives_each_set_of_actions_its_own_random_play():
     both = sa.compare({"A": pusher, "B": right}, CORRIDORS, env="python", max_steps=3)
     by_pushes, by_moves = (one.random for one in both.results)
     assert by_moves.solve_rate < 0.5 < by_pushes.solve_rate == 1
-    assert "random, by pushes  100.0%" in repr(both)
+    assert "random, by pushes 100.0%" in " ".join(repr(both).split())
 
 
 @pytest.mark.parametrize("count", [2, 3])

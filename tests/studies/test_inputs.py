@@ -91,11 +91,11 @@ def test_a_given_file_that_changes_is_tested_again(planned, tmp_path):
 def test_warnings_reach_the_summary(planned, tmp_path):
     (tmp_path / "odd.txt").write_text("; done\n####\n#@*#\n####\n\n; lost\n#####\n#$@.#\n#####\n")
     finished(plan := planned(level_sets={"Odd": "odd.txt", "Room": "room.txt"}))
-    left_out, unsolvable, leak = json.loads((plan.folder / "summary.json").read_text())["notes"]
+    left_out, leak = json.loads((plan.folder / "summary.json").read_text())["notes"]
     assert "'done'" in left_out
-    assert "'lost'" in unsolvable
+    assert summary_of([plan.folder]).rows[0].scores["Odd"].ceiling == 0
     assert leak.startswith("Room: Not unseen")
-    assert summary_of([plan.folder]).all_notes() == [left_out, unsolvable]
+    assert summary_of([plan.folder]).all_notes() == [left_out]
 
 
 def test_validation_levels_lie_beside_the_study_and_a_change_trains_again(planned, tmp_path):

@@ -132,7 +132,7 @@ def test_a_curriculum_follows_the_solve_rate_and_avoids_test_rooms(tmp_path, pro
     curriculum = {"stages": stages, "pool": 50, "episodes": 20, "promote_at": promote_at}
     curriculum["exclude"] = [level_file(tmp_path, *(level.board for level in kept_out))]
     changes = {"training": {"schedule": "curriculum", "curriculum": curriculum}}
-    run = trained(tmp_path / "run", "random", changes)
+    run = trained(tmp_path / "run", "sarsa", changes | {"hyperparameters.epsilon": 1})
     assert summary_of(run)["stage"] == stage
     assert load_model(run).view.height == 6
     assert load_model(run).metadata.provenance.seen_levels(kept_out) == 0
