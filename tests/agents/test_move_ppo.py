@@ -81,15 +81,16 @@ def test_a_plan_holds_every_box_move_to_come_and_the_walk_to_the_next():
 
 
 def test_it_learns_to_solve_unseen_levels_and_its_export_plays_alike(tmp_path):
-    settings = SMALL | {"training": {"steps": 40_000, "boards": 64}}
+    settings = SMALL | {"training": {"steps": 20_000, "boards": 64}, "game.max_steps": 12}
+    settings["hyperparameters.generated"] = {"size": 5, "boxes": 1, "exclude": ["5x5/unseen"]}
     run = sa.train("boxoban_moves", settings=settings, results_dir=tmp_path)
-    terms = {"maps": sa.read_levels("7x7/valid")[:100], "env": "python", "max_steps": 25}
+    terms = {"maps": "5x5/unseen", "env": "python", "max_steps": 20}
     own, exported, untrained = (
         sa.evaluate(model, solver_seconds=0, **terms)
         for model in (run, run.folder / "Sokoban.onnx", trainer().policy())
     )
     assert (run.notes, own.seen_levels) == ([], 0)
-    assert untrained.solve_rate + 0.08 < own.solve_rate
+    assert untrained.solve_rate + 0.4 < own.solve_rate
     assert [one.trace for one in own.levels] == [one.trace for one in exported.levels]
 
 
