@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 
 from sokoban_agents.errors import SokobanError
@@ -11,6 +12,8 @@ from sokoban_agents.errors import SokobanError
 def choose_device(name: str, threads: int) -> torch.device:
     """The device of that name, or for `auto` the best there is. Also sets the CPU's threads."""
     torch.set_num_threads(threads)
+    for kind in (np.float32, np.float64):
+        np.finfo(kind)  # NumPy keeps this, and warns if it first works it out after the next line
     torch.set_flush_denormal(True)  # an optimiser's fading averages would slow a CPU manyfold
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
