@@ -2,7 +2,8 @@
 
 python benchmarks/boxoban.py boxoban-levels/unfiltered/test boxoban-levels/hard --model rewards
 
-Several models are taken for the seeds of one method, and only play alone.
+Several models are taken for the seeds of one method, and only play alone. So does a model that
+chooses moves.
 """
 
 import argparse
@@ -71,18 +72,15 @@ def main() -> None:
     parser.add_argument("--max-expansions", type=int, default=20_000)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    policies, guide = (
-        [*map(load_model, arguments.model)],
-        guide_in(load_model(arguments.model[0]), arguments.model[0]),
-    )
+    policies = [*map(load_model, arguments.model)]
     policy = policies[0]
-    ways = {
-        "model alone": lambda levels: play(policy, levels),
-        "search with the model": lambda levels: search(guide, levels, arguments.max_expansions),
-        "search with no model": lambda levels: search(None, levels, arguments.max_expansions),
-    }
+    ways = {"model alone": lambda levels: play(policy, levels)}
     if len(policies) > 1:
         ways = {"each alone": lambda levels: seeds(policies, levels)}
+    elif policy.classic_only:  # it scores pushes
+        guide, limit = guide_in(policy, arguments.model[0]), arguments.max_expansions
+        ways["search with the model"] = lambda levels: search(guide, levels, limit)
+        ways["search with no model"] = lambda levels: search(None, levels, limit)
     for maps in arguments.maps:
         levels = read_levels(maps)
         print(f"{maps}: {len(levels):,} levels, {policy.label}")
