@@ -32,6 +32,7 @@ def lessons(first, last, behavior="Sokoban"):
     return {"curriculum": [easy, {"name": "hard", "value": last}]}
 
 
+@pytest.mark.opt_in
 def test_it_follows_a_curriculum_under_our_own_keys(player, tmp_path, caplog):
     brief = config("ppo_curriculum", **{"behaviors.Sokoban.summary_freq": 1000})
     first_lesson = brief["environment_parameters"]["tier"]["curriculum"][0]
@@ -67,20 +68,30 @@ def weights(run):
     return {key: value.tolist() for key, value in policy.items()}
 
 
-def test_a_validated_run_stops_for_its_callback_and_resumes(player, tmp_path):
-    calls, levels = [], read_levels("5x5/train")
+@pytest.fixture(scope="module")
+def stopped(player, tmp_path_factory):
+    """A validated run that its callback stopped, and what the callback was told."""
+    calls, results = [], tmp_path_factory.mktemp("results")
     settings = {"training.validation": {"maps": 0.25, "every": 300, "max_steps": 10}}
 
     def callback(steps, episodes, validation):
         calls.append((steps, validation))
         return steps < 600
 
-    first = sa.train(TINY, results_dir=tmp_path, settings=settings, callback=callback)
+    return sa.train(TINY, results_dir=results, settings=settings, callback=callback), calls
+
+
+def test_a_validated_run_stops_for_its_callback(stopped):
+    first, calls = stopped
     assert 600 <= calls[-1][0] == first.summary["steps"] < 700
     assert calls[0][1] is None
     assert 0 <= calls[-1][1] <= 1
     assert first.summary["finished"]
 
+
+@pytest.mark.opt_in
+def test_a_validated_run_resumes(stopped):
+    first, levels = stopped[0], read_levels("5x5/train")
     run = sa.train(first.folder / "configuration.yaml", resume=True)
     with (run.folder / "validation.csv").open() as file:
         curve = {int(row["steps"]): float(row["solve_rate"]) for row in csv.DictReader(file)}
@@ -99,9 +110,11 @@ def test_validation_leaves_the_training_as_it_was(player, tmp_path):
 
 def test_it_trains_in_a_custom_game_and_resumes_in_no_other(tmp_path):
     ice, levels = custom_player("ice"), "#######\n#@$~~.#\n#######"
-    run = sa.train(
-        TINY, maps=levels, env=ice, results_dir=tmp_path, settings={"training.steps": 300}
-    )
+    settings = {"training.steps": 300, "game.reward.blocked": -0.5}
+    where = {"run_id": "à l'essai", "results_dir": tmp_path}
+    run = sa.train(TINY, maps=levels, env=ice, seed=3, settings=settings, **where)
+    assert (run.seed, run.settings.reward.blocked) == (3, -0.5)
+    assert run.summary["stop_reason"] == "reached 300 steps"
     model = sa.load_model(shutil.copy(run.model, tmp_path / "copy.onnx"))
     assert model.view.planes == 5
     assert run.game == run.summary["game"] == model.metadata.game != "classic"

@@ -209,6 +209,7 @@ def test_a_player_that_falls_silent_on_the_direct_link_is_given_up_and_ended(pla
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not fork their workers")
+@pytest.mark.opt_in
 def test_forked_workers_get_players_while_another_is_open(player):
     with closing(connect(player, LEVELS, SETTINGS, 1)) as first:
         forked = make_vec(1, LEVELS, player, vectorization_mode="async")

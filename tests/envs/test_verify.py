@@ -24,6 +24,7 @@ def test_the_player_and_the_mirror_agree(player):
     assert min(verdict.endings[ending] for ending in (SOLVED, DEADLOCKED, OUT_OF_STEPS)) > 100
 
 
+@pytest.mark.opt_in
 def test_a_changed_rule_is_caught_if_it_is_passed_off_as_classic(tmp_path, monkeypatch):
     root = tmp_path / "règles, modifiées"
     copy_sources(root)

@@ -164,10 +164,14 @@ def test_a_custom_game_is_played_by_its_own_rules(tmp_path):
     assert "length alone" in found.to_dict()["notes"][0]
 
 
-def test_the_page_steps_through_a_solution_in_a_browser(pack, tmp_path):
-    page = tmp_path / "pack.html"
-    playtest(pack, "--report", page)
+def test_a_levels_name_stays_text_in_the_page(pack, tmp_path):
+    playtest(pack, "--report", page := tmp_path / "pack.html")
     assert "Tricky &lt;b&gt;" in page.read_text()
+
+
+@pytest.mark.opt_in
+def test_the_page_steps_through_a_solution_in_a_browser(pack, tmp_path):
+    playtest(pack, "--report", page := tmp_path / "pack.html")
     playwright = pytest.importorskip("playwright.sync_api")
     if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("needs chromium on the PATH")

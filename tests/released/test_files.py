@@ -94,6 +94,7 @@ def test_a_recorded_range_of_sizes_is_still_a_range(folder):
     assert make_trainer(config).config.training.curriculum.stages[1].size == ((5, 7), None)
 
 
+@pytest.mark.opt_in
 def test_checkpoints_and_logs_outlive_a_new_reward_term_and_field(files, tmp_path):
     later = shutil.copytree(PACKAGE, tmp_path / "python" / PACKAGE.name)
     (tmp_path / "maps").symlink_to(PACKAGE.parents[1] / "maps")

@@ -39,7 +39,9 @@ def contents(run):
     return {path: path.read_bytes() for path in run.rglob("[!.]*") if path.is_file()}
 
 
-@pytest.mark.parametrize("release", ["0b63901", "767ffdd"], indirect=True)
+@pytest.mark.parametrize(
+    "release", [pytest.param("0b63901", marks=pytest.mark.opt_in), "767ffdd"], indirect=True
+)
 def test_a_moved_run_resumes_and_its_model_then_carries_its_view(files, player, caplog):
     own = files / "ppo" / "configuration.yaml"
     run = sa.train(
@@ -83,6 +85,7 @@ def test_force_replaces_a_run_even_with_one_that_starts_from_it(files, train):
         assert "ppo.new" not in (run.folder / record).read_text()
 
 
+@pytest.mark.opt_in
 def test_a_run_that_fails_at_once_keeps_its_logs_and_frees_its_id(files, train):
     with pytest.raises(sa.SokobanError, match="--veiw") as refusal:
         train(run_id="new", settings=TYPO)

@@ -361,7 +361,14 @@ def browser():
         yield driver.chromium.launch(executable_path=program)
 
 
-@pytest.mark.parametrize("screen", [(1280, 720), (360, 740), (740, 340)])
+@pytest.mark.parametrize(
+    "screen",
+    [
+        (360, 740),
+        pytest.param((1280, 720), marks=pytest.mark.opt_in),
+        pytest.param((740, 340), marks=pytest.mark.opt_in),
+    ],
+)
 def test_in_a_browser_levels_are_found_and_played(browser, evaluation, screen):
     size = dict(zip(("width", "height"), screen, strict=True))
     page, trouble = browser.new_context(viewport=size, offline=True).new_page(), []

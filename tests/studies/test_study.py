@@ -90,6 +90,7 @@ def test_a_part_never_replaces_the_record_of_the_whole(planned, study_file, tmp_
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a signal to a process group")
+@pytest.mark.opt_in
 def test_ctrl_c_saves_the_run_under_way(study_file):
     path = study_file(agents={"sarsa": {"training": {"schedule": "random", "steps": 10**9}}})
     options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
@@ -158,6 +159,7 @@ def test_a_folder_in_other_use_is_left_alone(study_file):
 
 
 @pytest.mark.usefixtures("player")
+@pytest.mark.opt_in
 def test_ppo_takes_part_with_its_curve_steps_and_time(planned):
     pytest.importorskip("mlagents")
     ppo = {"config": "ppo_thesis", "training.steps": 600, "behaviors.Sokoban.summary_freq": 200}

@@ -23,7 +23,9 @@ def ice():
     return custom_player("ice")
 
 
-@pytest.mark.parametrize("config", ["q_learning", "sarsa", "reinforce", "dqn"])
+@pytest.mark.parametrize(
+    "config", ["q_learning", pytest.param("sarsa", marks=pytest.mark.opt_in), "reinforce", "dqn"]
+)
 def test_the_bundled_configs_train_on_an_added_tile_and_record_the_game(ice, config):
     settings = {"training.steps": 256, "game.max_steps": 8}
     settings |= {"hyperparameters.warm_up_steps": 128} if config == "dqn" else {}

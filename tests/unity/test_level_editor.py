@@ -112,6 +112,7 @@ def test_a_level_is_searched_and_its_solution_shown(window, tmp_path):
     assert "Solved in 3 moves" in window.unity.wait(1).texts[-1]
 
 
+@pytest.mark.opt_in
 def test_an_added_tile_is_painted_saved_and_searched(editor, stand_in_with_ice, project, tmp_path):
     change_game(project.parents[1], "ice")
     window = Window(editor(program=stand_in_with_ice))

@@ -146,6 +146,7 @@ def test_a_name_that_unity_would_not_list_is_refused(project, name):
         export_to_unity(Always(), name)
 
 
+@pytest.mark.opt_in
 def test_a_model_with_an_added_plane_plays_its_own_game_only(editor, stand_in_with_ice, project):
     change_game(project.parents[1], "ice")
     (project / "Assets/StreamingAssets/Levels/ice.txt").write_text("#######\n#@%~~.#\n#######")

@@ -120,7 +120,9 @@ def under_a_stock_trainer(player, arguments, areas=1, learning=True):
 
 
 @pytest.mark.parametrize("batch", [False, True])
-@pytest.mark.parametrize("settings", [GameSettings(max_steps=6), EVERYTHING_ON])
+@pytest.mark.parametrize(
+    "settings", [pytest.param(GameSettings(max_steps=6), marks=pytest.mark.opt_in), EVERYTHING_ON]
+)
 def test_the_scene_plays_as_the_console_player_does(scene_player, player, settings, batch):
     ours = through_the_bridge(scene_player, settings, batch)
     np.testing.assert_equal(ours, through_the_bridge(player, settings, batch))

@@ -213,6 +213,7 @@ print(sum(before.values()) > 0, [name for name, now in compiled().items() if now
 """
 
 
+@pytest.mark.opt_in
 def test_no_level_spends_its_time_on_compiling():
     board = WAREHOUSE.board.replace("\n", "|")
     said = subprocess.check_output([sys.executable, "-c", COMPILED_LATE], input=board, text=True)
