@@ -9,7 +9,7 @@ CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(if $(shell command 
 
 export PYTHONNOUSERSITE := 1
 
-.PHONY: help env demo test lint unity-test build-headless dotnet-player ppo thesis bench
+.PHONY: help env demo test lint lint-python lint-csharp unity-test build-headless dotnet-player ppo thesis bench
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{ printf "make %-16s%s\n", $$1, $$2 }'
@@ -22,11 +22,15 @@ demo: dotnet-player ## Train DQN against the player, and show it beat random pla
 test: dotnet-player ## Run the tests
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --quiet
 
-lint: $(READY) ## Check the Python and the C#
+lint: lint-csharp lint-python ## Check the Python and the C#
+
+lint-python: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-csharp: $(READY)
 	$(BIN)/python scripts/check_csharp.py
 
 unity-test: $(READY) ## Run the Unity project's own tests in its editor

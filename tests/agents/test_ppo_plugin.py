@@ -52,8 +52,8 @@ def stock(folder, player, run_id, changes=None, flags=(), prelude=""):
         trainer = subprocess.Popen(command, stdout=output, stderr=output)
         on_loopback = False
         while trainer.poll() is None:
-            on_loopback |= sys.platform != "linux" or listens_on_loopback_only(port)
-            time.sleep(0.02)
+            on_loopback = on_loopback or sys.platform != "linux" or listens_on_loopback_only(port)
+            time.sleep(0.1)
         output.seek(0)
         return output.read(), on_loopback
 
