@@ -10,7 +10,7 @@ from sokoban_agents.agents.move_ppo import Turn, plans_of, play_round, returns_o
 from sokoban_agents.errors import SokobanError
 from sokoban_agents.networks.memory_network import MemoryNetwork
 from sokoban_agents.serialize import flattened, inflated
-from support import drawn
+from support import command, drawn
 from training_support import finished, opened
 
 SMALL = {
@@ -158,6 +158,17 @@ def test_it_is_fine_tuned_on_another_size_and_validated(tmp_path):
     )  # fmt: skip
     assert second.summary["best_steps"] == second.summary["steps"]
     torch.testing.assert_close(*(sa.load_model(run).network.trunk for run in (first, second)))
+
+
+def test_the_bundled_model_plays_any_size_by_its_memory_and_exports(tmp_path):
+    levels = sa.read_levels("10x10/valid")[:10] + sa.read_levels("7x7/valid")[:10]
+    terms = {"env": "python", "solver_seconds": 0, "max_steps": 60}
+    own = sa.evaluate("moves", levels, **terms)
+    assert own.solve_rate > 0.8
+    assert (own.seen_levels, own.taught, own.by_pushes) == (0, False, False)
+    command("export", "moves", "--out", tmp_path / "moves.onnx")
+    exported = sa.evaluate(tmp_path / "moves.onnx", levels, **terms)
+    assert [one.trace for one in own.levels] == [one.trace for one in exported.levels]
 
 
 @pytest.mark.parametrize(

@@ -325,7 +325,9 @@ def train_into(
 
 def _check_game(trainer: Trainer) -> None:
     if trainer.classic_only:
-        trainer.game.require_classic(trainer.agent, "Train dqn or ppo in this game, or boxoban_moves.")
+        trainer.game.require_classic(
+            trainer.agent, "Train dqn or ppo in this game, or boxoban_moves."
+        )
 
 
 def _validator(
