@@ -166,7 +166,7 @@ def test_the_bundled_model_plays_any_size_by_its_memory_and_exports(tmp_path):
     own = sa.evaluate("moves", levels, **terms)
     assert own.solve_rate > 0.8
     assert (own.seen_levels, own.taught, own.by_pushes) == (0, False, False)
-    command("export", "moves", "--out", tmp_path / "moves.onnx")
+    command("export", "moves", "--output", tmp_path / "moves.onnx")
     exported = sa.evaluate(tmp_path / "moves.onnx", levels, **terms)
     assert [one.trace for one in own.levels] == [one.trace for one in exported.levels]
 
