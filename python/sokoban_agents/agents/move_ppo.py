@@ -11,6 +11,7 @@ the boxes will go, and where the player will walk before the next box moves.
 """
 
 import copy
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
@@ -94,12 +95,19 @@ class Samples(NamedTuple):
     weights: Any
     memories: Any
 
-    def pick(self, moves: Ints, sizes: Ints, ends: Ints) -> "Samples":
-        """`sizes` are the floor squares of every move, and `ends` their running total."""
+    def pick(self, moves: Ints) -> "Samples":
+        sizes = _floor_sizes(self.planes)
         counts = sizes[moves]
-        rows = np.repeat(ends[moves] - counts.cumsum(), counts) + np.arange(counts.sum())
+        rows = np.repeat(sizes.cumsum()[moves] - counts.cumsum(), counts) + np.arange(counts.sum())
         parts = [part[moves] for part in self[:-1]]
         return Samples._make([*parts, self.memories.take(rows, axis=0)])
+
+    def batches(self, size: int) -> Iterator["Samples"]:
+        """Runs of about `size` moves. They were shuffled when they were picked."""
+        count = max(1, round(len(self.planes) / size))
+        runs = [np.array_split(part, count) for part in self[:-1]]
+        cuts = np.cumsum([_floor_sizes(planes).sum() for planes in runs[0]])[:-1]
+        return map(Samples._make, zip(*runs, np.split(self.memories, cuts), strict=True))
 
 
 @torch.no_grad()
@@ -194,8 +202,7 @@ def samples_from(
         weights=chances.mean() / chances,  # which undo the bias of that choice
         memories=moves.memories,
     )
-    sizes = _floor_sizes(moves.planes)
-    return every_move.pick(random.permutation(kept), sizes, sizes.cumsum())
+    return every_move.pick(random.permutation(kept))
 
 
 def losses(network: MemoryNetwork, batch: Samples, settings: MovePpoSettings) -> dict[str, Tensor]:
@@ -276,7 +283,7 @@ class MovePpoTrainer(EasierCopiesTrainer):
             playing = pool.submit(self._play, levels, player)
             if self.config.threads == 1:
                 wait([playing])
-            if self._waiting:
+            if self._waiting and len(self._waiting.planes):
                 self._learn(self._waiting)
             self._waiting, won, moves = playing.result()
         self.sampler.record(levels, allowed, won)
@@ -290,11 +297,7 @@ class MovePpoTrainer(EasierCopiesTrainer):
         return samples_from(turns, won, settings, self.random), won, moves
 
     def _learn(self, samples: Samples) -> None:
-        settings, done, device = (
-            self._settings,
-            self.steps / self.budget,
-            self._network.heads.device,
-        )
+        settings, done = self._settings, self.steps / self.budget
         learning_rate = settings.learning_rate * rate_share(done)
         weights = {
             "policy": 1.0,
@@ -303,12 +306,9 @@ class MovePpoTrainer(EasierCopiesTrainer):
             "plan": settings.plan_weight,
             "density": settings.density_weight,
         }
-        if not len(sizes := _floor_sizes(samples.planes)):
-            return
-        ends, batches = sizes.cumsum(), max(1, round(len(sizes) / settings.batch_size))
-        for moves in np.array_split(np.arange(len(sizes)), batches):
-            batch = (torch.from_numpy(part).to(device) for part in samples.pick(moves, sizes, ends))
-            parts = losses(self._network, Samples._make(batch), settings)
+        for batch in samples.batches(settings.batch_size):
+            tensors = (torch.from_numpy(part).to(self._network.heads.device) for part in batch)
+            parts = losses(self._network, Samples._make(tensors), settings)
             loss = torch.stack([weights[name] * part for name, part in parts.items()]).sum()
             self._optimiser.descend(loss, learning_rate)
         tags = {
