@@ -68,9 +68,14 @@ def list_floor(floor: Tensor) -> tuple[Tensor, Tensor]:
     `taps[row]` are the rows of a square's neighbours and itself. Row 0 is the wall: all zeros.
     """
     rows = floor.flatten().cumsum(0).view_as(floor) * floor
-    edged = functional.pad(rows, (1, 1, 1, 1))
-    around = edged[:, :-2, 1:-1], edged[:, 2:, 1:-1], edged[:, 1:-1, :-2], edged[:, 1:-1, 2:]
-    return rows, after_wall(torch.stack([*around, rows], dim=3)[floor])
+    return rows, after_wall(torch.stack([*neighbours(rows), rows], dim=3)[floor])
+
+
+def neighbours(planes: Tensor) -> tuple[Tensor, ...]:
+    """What lies up, down, left and right of each square, with zeros beyond the edge."""
+    edged = functional.pad(planes, (1, 1, 1, 1))
+    up, down = edged[..., :-2, 1:-1], edged[..., 2:, 1:-1]
+    return up, down, edged[..., 1:-1, :-2], edged[..., 1:-1, 2:]
 
 
 def after_wall(squares: Tensor) -> Tensor:

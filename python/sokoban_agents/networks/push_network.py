@@ -16,6 +16,7 @@ from sokoban_agents.networks.floor_network import (
     after_wall,
     exporting,
     list_floor,
+    neighbours,
     over_list,
     over_planes,
     square_by_square,
@@ -119,9 +120,7 @@ def _ahead(plane: Tensor) -> Tensor:
     """For each direction, the value one square further that way."""
     if exporting():
         return functional.conv2d(plane, _AHEAD.to(plane), padding=1)
-    edged = functional.pad(plane, (1, 1, 1, 1))  # slices are several times quicker
-    up, down = edged[..., :-2, 1:-1], edged[..., 2:, 1:-1]
-    return torch.cat([up, down, edged[..., 1:-1, :-2], edged[..., 1:-1, 2:]], dim=1)
+    return torch.cat(neighbours(plane), dim=1)  # slices are several times quicker
 
 
 def _behind(plane: Tensor) -> Tensor:
